@@ -1,0 +1,1 @@
+"""Online forecasting with a continual-learning deep state-space model."""

@@ -1,0 +1,1 @@
+"""Ways to learn a new task without forgetting the old ones."""

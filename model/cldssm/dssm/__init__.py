@@ -1,0 +1,1 @@
+"""The deep state-space model, its ensemble Kalman filter and its training."""

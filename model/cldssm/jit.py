@@ -1,0 +1,58 @@
+"""Compile kernels with Numba, cached in a writable folder that is keyed by their source."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything that lets loops vectorise, but not "nnan" or "ninf": NaN marks a missing value.
+FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call. It may call only kernels of its own folder (see `_cache_folder`)."""
+    return _compile(function, inline="never")
+
+
+def inline_kernel(function: Function) -> Function:
+    """A kernel that is copied into its callers, for small functions in hot loops."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Function, inline: str) -> Function:
+    # Numba reads its cache folder when a function is decorated, so other users of Numba keep theirs.
+    theirs = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
+    try:
+        jit = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", inline=inline)
+        return cast(Function, jit(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+@cache
+def _cache_folder(package: Path) -> Path:
+    """Numba does not notice a changed callee in another file, so the key covers every kernel file of the folder."""
+    sources = [path.read_bytes() for path in sorted(package.glob("*.py"))]
+    kernels = b"".join(source for source in sources if b"cldssm.jit" in source)
+    return _cache_root() / hashlib.sha256(kernels + Path(__file__).read_bytes()).hexdigest()[:16]
+
+
+@cache
+def _cache_root() -> Path:
+    root = Path(os.environ.get("CLDSSM_CACHE_DIR") or platformdirs.user_cache_dir("cldssm"))
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        # A private folder, since a shared name under the temporary folder would let others plant code.
+        return Path(tempfile.mkdtemp(prefix="cldssm-kernels-"))
+    return root

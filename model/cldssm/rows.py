@@ -1,0 +1,40 @@
+"""Rows as the library passes them around."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cldssm.arrays import Flags, Floats, Ints
+
+
+class RowError(NamedTuple):
+    """Why a row was not used. `row` is its position in the input, from 0."""
+
+    row: int
+    column: str | None
+    cause: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Parsed input, in the order given and without its rejected rows."""
+
+    times: Ints | None  # microseconds since 1970, UTC
+    values: Floats  # (row, column) float64, in the order of `Settings.columns`; NaN is missing
+    positions: Ints  # each row's position in the input
+    errors: list[RowError] = field(default_factory=list)  # one for each rejected row
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Admitted rows, in the order of their distinct keys."""
+
+    keys: Ints  # times as in `Batch` if `timed`, else step numbers from 0
+    values: Floats  # as in `Batch`
+    timed: bool
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, which: slice | Ints | Flags) -> "Rows":
+        return Rows(self.keys[which], self.values[which], self.timed)

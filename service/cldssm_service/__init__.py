@@ -1,0 +1,1 @@
+"""The cldssm service: HTTP API, stores, worker, command line and client."""
