@@ -103,7 +103,7 @@ def _moment(cell: Any) -> datetime | None:
         if isinstance(cell, int | float | np.integer | np.floating):
             return _from_unix(cell.item() if isinstance(cell, np.generic) else cell)
         if isinstance(cell, pd.Timestamp | np.datetime64):
-            return pd.Timestamp(cell).to_pydatetime(warn=False)
+            cell = pd.Timestamp(cell).to_pydatetime(warn=False)
     except (ValueError, OverflowError):
         return None
     if isinstance(cell, datetime):
@@ -130,7 +130,7 @@ def _to_micros(number: Any, nanos_per_unit: int) -> Any:
 
 
 def _is_date_as_number(cell: object) -> bool:
-    return isinstance(cell, int | np.integer) and 0 < cell < 10**8 and bool(_COMPACT_DATE.fullmatch(str(cell)))
+    return isinstance(cell, int | np.integer) and 0 < int(cell) < 10**8 and bool(_COMPACT_DATE.fullmatch(str(cell)))
 
 
 def _cause(cell: object) -> str:

@@ -1,0 +1,51 @@
+"""The commands that run until they are stopped."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from cldssm_service.config import ServerConfig
+
+Host = Annotated[str | None, Option(help="The address to listen on.", show_default="127.0.0.1")]
+Port = Annotated[int | None, Option(help="The port to listen on.", show_default="8000")]
+RedisUrl = Annotated[str | None, Option(help="Keep the streams in this Redis, like redis://localhost:6379.")]
+
+
+def serve(
+    host: Host = None,
+    port: Port = None,
+    data_dir: Annotated[Path | None, Option(help="Keep the streams in this folder, with no Redis.")] = None,
+    redis_url: RedisUrl = None,
+    no_worker: Annotated[bool, Option("--no-worker", help="Leave training to `cldssm worker` processes.")] = False,
+    allow_unauthenticated: Annotated[
+        bool, Option("--allow-unauthenticated", help="Listen beyond loopback without CLDSSM_API_KEY.")
+    ] = False,
+) -> None:
+    """Run the API, the dashboard and a worker. Each option overrides its CLDSSM_* variable."""
+    config = _config(
+        host=host,
+        port=port,
+        data_dir=data_dir,
+        redis_url=redis_url,
+        no_worker=no_worker or None,
+        allow_unauthenticated=allow_unauthenticated or None,
+    )
+    from cldssm_service import server
+
+    server.serve(config)
+
+
+def worker(redis_url: RedisUrl = None) -> None:
+    """Train closed tasks for the servers on a Redis."""
+    config = _config(redis_url=redis_url)
+    from cldssm_service.worker import run_worker
+
+    run_worker(config)
+
+
+def _config(**flags: Any) -> "ServerConfig":
+    from cldssm_service.config import ServerConfig
+
+    return ServerConfig(**{name: value for name, value in flags.items() if value is not None})
