@@ -72,7 +72,7 @@ def read_time_column(cells: "pd.Series[Any]", column: str, rejections: Rejection
 
 def _whole_column(cells: "pd.Series[Any]") -> Stamps | None:
     if isinstance(cells.dtype, pd.StringDtype):
-        return _iso_column(cells)
+        return read_iso_column(cells)
     if cells.dtype.kind == "M":
         index = pd.DatetimeIndex(cells).as_unit("us")
         return Stamps(index.astype(np.int64).to_numpy(copy=True), np.arange(0 if index.tz else len(index)))
@@ -84,7 +84,7 @@ def _whole_column(cells: "pd.Series[Any]") -> Stamps | None:
     return None
 
 
-def _iso_column(cells: "pd.Series[str]") -> Stamps | None:
+def read_iso_column(cells: "pd.Series[str]") -> Stamps | None:
     for zone in (None, "UTC"):  # Arrow wants an offset in every cell or in none
         try:
             micros = pa.array(cells).cast(pa.timestamp("us", zone)).cast(pa.int64())

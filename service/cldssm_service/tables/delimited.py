@@ -1,0 +1,139 @@
+"""Text with separators to a grid."""
+
+import csv
+import io
+import re
+from collections import deque
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from cldssm.errors import InvalidInputError
+from cldssm.rows import RowError
+from cldssm_service.tables.grid import Grid
+from cldssm_service.tables.layout import SAMPLE_ROWS, Layout, find_layout
+from cldssm_service.tables.options import TableOptions
+
+_SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the earlier: a comma may also be a decimal mark
+_NO_SEPARATOR = "\x1f"
+_SAMPLE_CHARACTERS = 1 << 20
+_BLOCK_BYTES = 1 << 22
+
+
+def read_delimited(text: str, options: TableOptions) -> Grid:
+    separator, layout = _choose_separator(text[:_SAMPLE_CHARACTERS], options)
+    names = layout.names()
+    lines = max(text.count("\n"), text.count("\r"))
+    options.check_size(lines, len(names))
+    if separator == " ":
+        text = re.sub(r"(?m)^ +| (?= )| $", "", text)
+    elif f'{separator} "' in text:
+        text = text.replace(f'{separator} "', f'{separator}"')
+    cells, ragged = _split(text, separator, len(names))
+    if len(cells) + len(ragged) < lines:
+        _check_quotes(text, separator)
+    grid = Grid(cells.loc[layout.start + 1 :], "text", None if separator == _NO_SEPARATOR else separator)
+    _add_ragged_rows(grid, {line: row for line, row in ragged.items() if line > layout.start}, layout)
+    grid.warnings += layout.warnings()
+    grid.name_columns(names)
+    return grid
+
+
+def _choose_separator(sample: str, options: TableOptions) -> tuple[str, Layout]:
+    """The one under which the most cells are numbers and times."""
+    layouts = {}
+    for separator in (separator for separator in _SEPARATORS if separator in sample):
+        layout = find_layout(_rows(sample, separator, options))
+        if layout and layout.width > 1 and _is_plausible(layout, separator):
+            layouts[separator] = layout
+    if len(layouts) > 1:
+        layouts.pop(" ", None)
+    if layouts:
+        return max(layouts.items(), key=lambda item: item[1].clarity)
+    if layout := find_layout(_rows(sample, _NO_SEPARATOR, options)):
+        return _NO_SEPARATOR, layout
+    raise InvalidInputError(
+        f"the file holds no rows of numbers; it starts with {sample[:60]!r}. "
+        "Expected are a header and one row for each time, with commas, semicolons or tabs between the cells"
+    )
+
+
+def _is_plausible(layout: Layout, separator: str) -> bool:
+    if separator == " ":
+        return layout.start == 0 if layout.header is None else len(layout.header) == layout.width
+    return layout.header is not None or layout.start == 0 or layout.timed  # else one column with decimal commas
+
+
+def _rows(text: str, separator: str, options: TableOptions | None = None) -> list[list[str]]:
+    lines = (line.strip(" \n") + "\n" for line in io.StringIO(text, newline=None))
+    try:
+        rows = list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
+    except csv.Error:
+        return []
+    if options and separator != " ":
+        options.check_size(columns=max(map(len, rows), default=0))
+    return rows
+
+
+def _split(text: str, separator: str, width: int) -> tuple[pd.DataFrame, dict[int, str]]:
+    """The rows that have `width` cells, and the text of the others, both by line."""
+    ragged = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text.encode()),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid as error:
+        _check_quotes(text, separator)
+        raise InvalidInputError(f"the text cannot be split into cells: {error}") from None
+    cells = pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], names).to_pandas()
+    cells.index = np.delete(np.arange(1, len(cells) + len(ragged) + 1), np.fromiter(ragged, np.int64) - 1)
+    return cells, ragged
+
+
+def _check_quotes(text: str, separator: str) -> None:
+    """A quote that is never closed would swallow the rows after it."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    last: deque[int] = deque([0], maxlen=1)
+    try:
+        last.extend(reader.line_num for _ in reader)
+    except csv.Error:
+        raise InvalidInputError(
+            f'line {last[0] + 1} opens a quote (") that is not closed; close or remove it'
+        ) from None
+
+
+def _add_ragged_rows(grid: Grid, ragged: dict[int, str], layout: Layout) -> None:
+    width, separator = grid.cells.shape[1], grid.separator or _NO_SEPARATOR
+    padded = {}
+    for line, text in ragged.items():
+        row = [cell.strip() for row in _rows(text, separator) for cell in row]
+        if any(row[width:]):
+            grid.rejected.append(RowError(line, None, f"the row has {len(row)} cells, and the table {width} columns"))
+            continue
+        padded[line] = row[:width] + [""] * (width - len(row))
+        if 0 < len(row) < layout.width:
+            grid.short_lines.append(line)
+    if padded:
+        rows = pd.DataFrame.from_dict(padded, orient="index", columns=list(grid.cells.columns), dtype="str")
+        grid.cells = pd.concat([grid.cells, rows]).sort_index()
+    if layout.header and (beyond := grid.cells.iloc[:, len(layout.header) :].ne("").any(axis=1)).any():
+        raise InvalidInputError(
+            f"line {beyond.idxmax()} has more cells than the header's {len(layout.header)}; "
+            "name every column, and put quotes around numbers with a comma"
+        )

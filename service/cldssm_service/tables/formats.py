@@ -1,0 +1,181 @@
+"""A file's bytes to a grid, whatever its format and whatever its name says."""
+
+import gzip
+import io
+import json
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from typing import Any
+
+import charset_normalizer
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from cldssm.errors import InvalidInputError
+from cldssm_service.tables.delimited import read_delimited
+from cldssm_service.tables.grid import Grid
+from cldssm_service.tables.layout import SAMPLE_ROWS, find_layout
+from cldssm_service.tables.options import TableOptions
+
+_GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+
+
+def read_grid(content: bytes, options: TableOptions) -> Grid:
+    if content.startswith(_GZIP):
+        content = _gunzip(content, options)
+    if content.startswith(_OLD_EXCEL):
+        raise InvalidInputError("this is an old or a locked Excel file; save it as .xlsx or CSV, without a password")
+    if content.startswith(_ZIP):
+        return _read_excel(content, options)
+    if content.startswith(_PARQUET):
+        return _read_parquet(content, options)
+    match = charset_normalizer.from_bytes(content, cp_isolation=[options.encoding] if options.encoding else None).best()
+    if match is None:
+        raise InvalidInputError("the file is not CSV, JSON Lines, Parquet or Excel, or --encoding does not fit it")
+    text = str(match)
+    if not text.strip():
+        raise InvalidInputError("the file is empty")
+    if "".join(text[:200].split()).startswith(('{"', '[{"')):
+        return _read_json(text, options)
+    return read_delimited(text, options)
+
+
+def _gunzip(content: bytes, options: TableOptions) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            content = file.read(options.max_bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInputError(f"the gzip file is damaged: {error}") from None
+    options.check_size(unpacked=len(content))
+    return content
+
+
+def _typed_grid(frame: pd.DataFrame, format_name: str) -> Grid:
+    for index, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufM":
+            frame.isetitem(index, frame.iloc[:, index].astype("str").fillna("").str.strip().array)
+    grid = Grid(frame, format_name)
+    grid.name_columns(list(frame.columns))
+    return grid
+
+
+def _read_json(text: str, options: TableOptions) -> Grid:
+    try:
+        records = dict(_json_records(text))
+    except RecursionError:
+        raise InvalidInputError("the JSON is nested too deeply; each row must be a flat object") from None
+    if line := next((line for line, record in records.items() if not isinstance(record, dict)), None):
+        raise InvalidInputError(f'row {line} of the JSON is not an object like {{"time": "2024-03-01", "load": 1.5}}')
+    options.check_size(len(records), len(set().union(*records.values())))
+    return _typed_grid(pd.DataFrame(list(records.values()), index=list(records)), "JSON")
+
+
+def _json_records(text: str) -> Iterator[tuple[int, Any]]:
+    """The rows of JSON Lines, of an array, or of the only array in an object."""
+    try:
+        document = json.loads(text)
+    except ValueError as error:
+        if not text.lstrip().partition("\n")[0].rstrip().endswith("}"):
+            raise InvalidInputError(f"the JSON cannot be read: {error}") from None
+        return _json_lines(text)
+    if isinstance(document, dict):
+        arrays = [value for value in document.values() if isinstance(value, list)]
+        document = arrays[0] if len(arrays) == 1 else [document]
+    return enumerate(document, 1)
+
+
+def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        try:
+            if line.strip():
+                yield number, json.loads(line)
+        except ValueError:
+            raise InvalidInputError(f"line {number} is not JSON: {line.strip()[:60]!r}") from None
+
+
+def _read_parquet(content: bytes, options: TableOptions) -> Grid:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+        fields = [field for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+        rows = sum(group.num_rows for group in groups)
+        fixed = rows * sum(column.length or 0 for column in file.schema)
+        options.check_size(rows, len(fields), fixed + sum(group.total_byte_size for group in groups))
+        names = [field.name for field in fields]
+        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names).read(names, use_threads=False)
+        options.check_size(unpacked=sum(_unpacked_text(chunk) for column in table.columns for chunk in column.chunks))
+        frame = table.to_pandas(ignore_metadata=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InvalidInputError(f"the Parquet file is damaged: {str(error)[:200]}") from None
+    frame.index += 1
+    return _typed_grid(frame, "Parquet")
+
+
+def _unpacked_text(chunk: Any) -> int:
+    """A long text is stored once, however many rows repeat it."""
+    if not pa.types.is_dictionary(chunk.type):
+        return 0
+    return int(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0)
+
+
+def _read_excel(content: bytes, options: TableOptions) -> Grid:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            options.check_size(unpacked=sum(entry.file_size for entry in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+            return _read_workbook(content, options)
+    except InvalidInputError:
+        raise
+    except Exception as error:  # openpyxl has no error class of its own for a damaged file
+        raise InvalidInputError(
+            f"the file is not a readable .xlsx workbook ({str(error)[:100]}); unpack it, or save it as .xlsx or CSV"
+        ) from None
+
+
+def _read_workbook(content: bytes, options: TableOptions) -> Grid:
+    import openpyxl  # slow to import
+
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+    titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for title in [options.sheet] if options.sheet in book.sheetnames else [] if options.sheet else titles:
+        rows = _sheet_rows(book[title], options)
+        layout = find_layout(rows[:SAMPLE_ROWS])
+        if layout is None or (len(titles) > 1 and not options.sheet and len(rows) < layout.start + 3):  # a cover
+            continue
+        cells = pd.DataFrame(rows[layout.start :], range(layout.start + 1, len(rows) + 1), dtype="str")
+        grid = Grid(cells, f"Excel sheet {title!r}", warnings=layout.warnings())
+        if len(titles) > 1 and not options.sheet:
+            grid.warnings.append(f"only sheet {title!r} of {titles} was read; choose another with --sheet")
+        grid.name_columns(layout.names())
+        return grid
+    raise InvalidInputError(
+        f"no table of numbers was found in {options.sheet or 'any sheet'!r}; the sheets are {titles}"
+    )
+
+
+def _sheet_rows(sheet: Any, options: TableOptions) -> list[list[str]]:
+    sheet.reset_dimensions()  # writers often state them wrongly
+    rows, width, characters = [], 0, 0
+    for cells in sheet.iter_rows(values_only=True):
+        row = [_cell_text(cell) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        rows.append(row)
+        width, characters = max(width, len(row)), characters + len(cells) + sum(map(len, row))
+        options.check_size(len(rows), width, characters)
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, datetime):
+        moment = pd.Timestamp(cell)
+        nearest = moment.round("s")  # a time is stored as a fraction of a day, so it is often a hair off
+        return str(nearest if abs(nearest - moment) <= timedelta(milliseconds=5) else moment).removesuffix(" 00:00:00")
+    if isinstance(cell, timedelta):
+        return f"{cell // timedelta(hours=1)}:{cell.seconds // 60 % 60:02}:{cell.seconds % 60:02}"
+    return "" if cell is None else cell.isoformat() if isinstance(cell, time) else str(cell).strip()

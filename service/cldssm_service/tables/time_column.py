@@ -1,0 +1,130 @@
+"""Which columns hold the time, and what they say."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cldssm.durations import SECOND
+from cldssm.errors import InvalidInputError
+from cldssm.intake.times import NO_TIME, read_iso_column, read_time_column
+from cldssm.settings import TIME_NAMES
+from cldssm_service.tables.dates import Dates, looks_like_clock, looks_like_date, read_dates
+from cldssm_service.tables.grid import Column, is_text
+from cldssm_service.tables.options import TableOptions
+
+_TIME_WORDS = "timestamp|date.?time|date|time|epoch|unix|datum|zeit|zeitstempel|fecha|tijd|period|month|year|day|week"
+_TIME_NAME = re.compile(rf"_?(?:{_TIME_WORDS})(?:[ _]*[(\[].*|[ _]?(?:utc|local|m?s|ns|stamp|time))?")
+_PARTS = ("year", "month", "day", "hour", "minute")
+_HOUR_NAMES = ("time", "hour", "hr", "hh", "hour ending", "heure", "stunde", "hora", "uur")
+_DECIMAL = r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+_COMPACT = r"(?:1[6-9]|2[01])\d\d(?:(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?)?)?"
+_EXCEL_DAYS = (20_000, 80_000)  # the years 1954 to 2119
+_EXCEL_EPOCH = 25_569  # 1970-01-01
+_SAMPLE_CELLS = 50
+
+
+def time_name_rank(name: str) -> int:
+    """2 for a name of the time, 1 for one that mentions it, else 0."""
+    name = name.strip().lower()[:80]
+    return 2 if name in TIME_NAMES or _TIME_NAME.fullmatch(name) else int(re.search(_TIME_WORDS, name) is not None)
+
+
+def choose_time_columns(cells: pd.DataFrame) -> list[str]:
+    """A date, and its hour where that stands apart. Nothing if the rows have no times."""
+    ranked = sorted(cells.columns, key=time_name_rank, reverse=True)
+    by_lower = {name.lower(): name for name in ranked}
+    dated = [name for name in ranked if _holds_dates(cells[name])]
+    if dated:
+        date = next((name for name in dated if _has_hours(cells[name])), None)
+        if date is not None and (time_name_rank(date) or date == dated[0]):
+            return [date]
+        clocks = [name for name in ranked if is_text(cells[name]) and _mostly(cells[name], looks_like_clock)]
+        hours = [name for name in clocks if ":" in _sample(cells[name])[0] or time_name_rank(name)]
+        hours += [by_lower[name] for name in _HOUR_NAMES if name in by_lower and by_lower[name] not in dated]
+        return [dated[0], *hours[:1]] if cells[dated[0]].duplicated().any() else dated[:1]
+    if "year" in by_lower:
+        count = next((index for index, part in enumerate(_PARTS) if part not in by_lower), len(_PARTS))
+        return [by_lower[part] for part in _PARTS[:count]]
+    counters = ("month", "day", "week", "period")  # without a year, these number the rows or are features
+    return [name for name in ranked if time_name_rank(name) == 2 and name.lower() not in counters][:1]
+
+
+def _sample(column: Column) -> list[str]:
+    cells = as_text(column.iloc[:: len(column) // _SAMPLE_CELLS + 1])
+    return cells[cells != ""].tolist()
+
+
+def _mostly(column: Column, test: Callable[[str], Any]) -> bool:
+    sample = _sample(column)
+    return bool(sample) and 2 * sum(bool(test(cell)) for cell in sample) >= len(sample)
+
+
+def _holds_dates(column: Column) -> bool:
+    if column.dtype.kind == "M":
+        return True
+    if _mostly(column, re.compile(_DECIMAL).fullmatch):
+        numbers = [cell for cell in _sample(column) if re.fullmatch(_DECIMAL, cell)]
+        enough = len(set(numbers)) > 10 or time_name_rank(str(column.name)) > 0
+        return enough and all(len(cell) >= 8 and re.fullmatch(_COMPACT, cell) for cell in numbers)
+    return _mostly(column, looks_like_date)
+
+
+def _has_hours(column: Column) -> bool:
+    return any(re.search(r"\d:\d\d", re.sub(r"00?:00(:00)?", "", cell)) for cell in _sample(column))
+
+
+def as_text(column: Column) -> Column:
+    return column if is_text(column) else column.astype("str").fillna("").str.replace(r"\.0$", "", regex=True)
+
+
+def joined_text(cells: pd.DataFrame, names: list[str]) -> Column:
+    text = as_text(cells[names[0]])
+    for name in names[1:]:
+        date = text.str.replace(r"[ T]00?:00(:00)?$", "", regex=True)
+        clock = as_text(cells[name]).str.replace(r"^(1899-12-3[01]|1900-01-01)[ T]", "", regex=True)  # Excel's day 0
+        text = (date + " " + clock).str.strip()
+    return text
+
+
+def read_times(cells: pd.DataFrame, names: list[str], options: TableOptions) -> Dates:
+    if len(names) == 1 and cells[names[0]].dtype.kind == "M":
+        dates = _from_timestamps(cells[names[0]], "timestamps")
+    else:
+        dates = _from_text(joined_text(cells, names), options)
+    if re.search(r"(?<![a-z])(utc|gmt)(?! ?[-+a-z])", " ".join(names).lower()):
+        dates.absolute[:] = True
+    return dates
+
+
+def _from_timestamps(column: Column, spelling: str) -> Dates:
+    index = pd.DatetimeIndex(column).as_unit("us")
+    return Dates(index.astype(np.int64).to_numpy(copy=True), np.full(len(index), index.tz is not None), spelling)
+
+
+def _from_text(text: Column, options: TableOptions) -> Dates:
+    if pattern := options.time_format:
+        try:
+            return _from_timestamps(pd.to_datetime(text, format=pattern, errors="coerce", utc="%z" in pattern), pattern)
+        except (ValueError, re.error) as error:
+            raise InvalidInputError(f"--time-format {pattern!r} is no strptime pattern: {error}") from None
+    if _mostly(text, re.compile(_DECIMAL).fullmatch):
+        numbers = text.where(text.str.fullmatch(_DECIMAL)).str.replace(",", ".")
+        if numbers.dropna().str.fullmatch(_COMPACT).mean() < 0.99:
+            return _from_numbers(numbers)
+    elif stamps := read_iso_column(text):
+        return Dates(stamps.micros, np.full(len(text), not len(stamps.local)), "ISO 8601")
+    return read_dates(text, options.day_first)
+
+
+def _from_numbers(text: Column) -> Dates:
+    numbers, given = text.dropna().astype(np.float64), text.notna().to_numpy()
+    micros = np.full(len(text), NO_TIME)
+    if numbers.between(*_EXCEL_DAYS).all():
+        micros[given] = ((numbers - _EXCEL_EPOCH) * 86_400).round().astype(np.int64) * SECOND
+        return Dates(micros, np.zeros(len(text), bool), "Excel day numbers")
+    if stamps := read_time_column(numbers, "time", {}):
+        micros[given] = stamps.micros
+    return Dates(micros, np.ones(len(text), bool), "Unix time")
