@@ -27,12 +27,23 @@ def inline_kernel(function: Function) -> Function:
     return _compile(function, inline="always")
 
 
+def helper(function: Function) -> Function:
+    """A part of a kernel that neither allocates nor returns an array, and that Python never calls.
+
+    It has no wrappers and no reference counts, which makes it quick both to compile and to call.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", **options)(function))
+
+
 def _compile(function: Function, inline: str) -> Function:
     # Numba reads its cache folder when a function is decorated, so other users of Numba keep theirs.
     theirs = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
     try:
-        jit = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", inline=inline)
+        jit = numba.njit(
+            cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", inline=inline, no_cfunc_wrapper=True
+        )
         return cast(Function, jit(function))
     finally:
         numba.config.CACHE_DIR = theirs

@@ -1,7 +1,10 @@
 """Rows as the library passes them around."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
 
@@ -38,3 +41,18 @@ class Rows:
 
     def __getitem__(self, which: slice | Ints | Flags) -> "Rows":
         return Rows(self.keys[which], self.values[which], self.timed)
+
+    def through(self, key: int) -> int:
+        """How many rows lie at or before `key`."""
+        return int(self.keys.searchsorted(key, "right"))
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    """Join one or more entries of a log. Where a key repeats, the latest entry wins."""
+    keys = np.concatenate([part.keys for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    joined = Rows(keys, values, any(part.timed for part in parts if len(part)))
+    if (keys[1:] > keys[:-1]).all():
+        return joined
+    _, from_end = np.unique(keys[::-1], return_index=True)
+    return joined[len(keys) - 1 - from_end]

@@ -1,0 +1,1 @@
+"""Weights and intervals for the members, learned from the forecasts that a stream issues itself."""

@@ -1,0 +1,67 @@
+"""What the blend remembers. The first axis of every array is the target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cldssm.arrays import Floats
+from cldssm.blend.bands import BANDS
+from cldssm.blend.calibration import BINS, SIGNS
+
+PHASES = 24
+SEEN, USUAL, DAYS, ROWS, FORECASTS, HEIGHT, LAST, DRIFT_STEP = range(8)
+COUNT, ERROR, BASELINE_ERROR, COVERED, SKEW, CLIPPED_ERROR = range(6)
+
+
+class Record(NamedTuple):
+    """Exponentially weighted evidence, by band."""
+
+    weight_evidence: Floats  # (band, member, member + 1)
+    weights: Floats  # (band, member)
+    size_evidence: Floats  # (band, sign, sign + 1)
+    histograms: Floats  # (band, bin)
+    card: Floats  # (band, COUNT..CLIPPED_ERROR)
+    phases: Floats  # (phase): the errors at each time of day or year, relative to all
+
+
+class Mood(NamedTuple):
+    """How the stream has behaved lately, from its one-step errors."""
+
+    volatility: Floats  # (SEEN..DRIFT_STEP)
+    member_errors: Floats  # (2, member): lately and usually
+
+
+class Issued(NamedTuple):
+    """What each lane knew at its origin. It is frozen there, so that no score is of a forecast that saw ahead."""
+
+    weights: Floats  # (lane, band, member)
+    trust: Floats  # (lane, member)
+    slopes: Floats  # (lane, band, sign)
+    signs: Floats  # (lane, sign + 1), with the unit of error last
+
+
+class Blend(NamedTuple):
+    record: Record
+    mood: Mood
+    issued: Issued
+
+    @classmethod
+    def blank(cls, targets: int, lanes: int, prior: Floats) -> "Blend":
+        def zeros(*shape: int) -> Floats:
+            return np.zeros((targets, *shape))
+
+        members = len(prior)
+        record = Record(
+            zeros(BANDS, members, members + 1),
+            zeros(BANDS, members) + prior,
+            zeros(BANDS, SIGNS, SIGNS + 1),
+            zeros(BANDS, BINS),
+            zeros(BANDS, 6),
+            zeros(PHASES) + 1,
+        )
+        mood = Mood(zeros(8), zeros(2, members))
+        mood.volatility[:, FORECASTS], mood.volatility[:, DRIFT_STEP] = 1, -np.inf
+        issued = Issued(
+            zeros(lanes, BANDS, members), zeros(lanes, members), zeros(lanes, BANDS, SIGNS), zeros(lanes, SIGNS + 1)
+        )
+        return cls(record, mood, issued)

@@ -1,0 +1,61 @@
+"""Non-negative weights that sum to one, fitted to the members' out-of-sample errors.
+
+Each member is taken as its difference from member 0, so one that has been absent simply has no evidence yet.
+"""
+
+import numpy as np
+
+from cldssm.arrays import Floats
+from cldssm.jit import helper, kernel
+
+PRIOR_STRENGTH = 1.0  # in forecasts
+NEIGHBOUR_SHARE = 0.3  # how much of the adjacent bands' evidence a band uses
+EXCHANGES = 6  # from the last solution, which is nearly right
+
+
+@helper
+def add_evidence(evidence: Floats, differences: Floats, weight: float) -> None:
+    """Add a weighted outer product. The last of `differences` is the one that the others are to explain."""
+    for i in range(len(evidence)):
+        scaled = weight * differences[i]
+        for j in range(len(differences)):
+            evidence[i, j] += scaled * differences[j]
+
+
+@kernel
+def refit_weights(evidence: Floats, prior: Floats, weights: Floats) -> None:
+    """Improve `weights` (band, member) in place. Each band is drawn towards the one before it."""
+    bands, members = weights.shape
+    pooled, gradient = np.empty(evidence.shape[1:]), np.empty(members)
+    for band in range(bands):
+        below, above = max(band - 1, 0), min(band + 1, bands - 1)
+        for i in range(members):
+            for j in range(members + 1):
+                pooled[i, j] = evidence[band, i, j] + NEIGHBOUR_SHARE * (evidence[below, i, j] + evidence[above, i, j])
+            pooled[i, i] += PRIOR_STRENGTH
+            pooled[i, members] += PRIOR_STRENGTH * ((prior[i] + weights[below, i]) / 2 if band else prior[i])
+        for i in range(members):
+            gradient[i] = -pooled[i, members]
+            for j in range(members):
+                gradient[i] += pooled[i, j] * weights[band, j]
+        for _ in range(EXCHANGES):
+            _exchange(pooled, gradient, weights[band])
+
+
+@helper
+def _exchange(pooled: Floats, gradient: Floats, weights: Floats) -> None:
+    """Move weight between the two members that disagree most about it (sequential minimal optimisation)."""
+    giver, taker = -1, 0
+    for i in range(len(weights)):
+        if weights[i] > 0 and (giver < 0 or gradient[i] > gradient[giver]):
+            giver = i
+        if gradient[i] < gradient[taker]:
+            taker = i
+    if giver == taker:
+        return
+    curvature = pooled[giver, giver] + pooled[taker, taker] - 2 * pooled[giver, taker]
+    amount = min((gradient[giver] - gradient[taker]) / curvature, weights[giver])
+    weights[giver] -= amount
+    weights[taker] += amount
+    for i in range(len(weights)):
+        gradient[i] += amount * (pooled[i, taker] - pooled[i, giver])

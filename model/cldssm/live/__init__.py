@@ -1,0 +1,1 @@
+"""The live model: what happens to every row, and how a forecast is put together."""
