@@ -2,14 +2,23 @@
 
 import numpy as np
 
+from cldssm.dssm.model import DeepModel
+from cldssm.dssm.series import Series
 from cldssm.forecaster import Forecaster
 
 
 def warm_up(training: bool = False) -> None:
     """Compile or load every kernel of the live path and, with `training`, those of a close."""
     forecaster = Forecaster(targets=["x", "y"], counters=["y"], controls=["u"], horizon=4, training={"steps": 1})
-    rows = [{"time": 1.6e9 + 3600 * hour, "x": np.sin(hour), "y": hour, "u": np.cos(hour)} for hour in range(64)]
-    forecaster.observe(rows)
+    steps = np.arange(64)
+    values = np.column_stack([np.sin(steps), steps, np.cos(steps)])
+    forecaster.observe(values)
     forecaster.forecast(horizon=4)
+    # Untrained weights run the network's kernels as well as any, and need no torch.
+    network, days, controls = DeepModel(forecaster.settings, 1, 0.0), np.zeros(64), values[:, 2:].copy()
+    state = network.start(Series(steps, days, values[:, :2].copy(), controls), lanes=1)
+    network.track(state, steps, days, values[:, :2].copy(), controls[:, None], np.ones((64, 1), bool))
+    network.project(state, days, controls)
+    network.forecast(state, 0, days, controls, [0.5])
     if training:
         forecaster.consolidate()

@@ -13,7 +13,7 @@ from cldssm.jit import helper, kernel
 CONSTANT, LAST_ROWS, LAST_DAYS, LAST_FORECASTS, TIME_OF_DAY, DISAGREEMENT, HEIGHT = range(7)
 SIGNS = 7
 PRIOR_SLOPES = np.array([0.0, 0.15, 0.25, 0.2, 0.6, 0.1, 0.1])
-SLOPE_STRENGTH = 4.0  # in forecasts
+SLOPE_STRENGTH = 10.0  # in forecasts
 SIZE_STRENGTH = 1.0
 PRIOR_GROWTH = 0.35  # errors grow as this power of the lead until the data say otherwise
 FASTEST_GROWTH = 0.6

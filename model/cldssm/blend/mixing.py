@@ -13,7 +13,7 @@ from cldssm.blend.state import Blend, Issued, Record
 from cldssm.blend.weights import add_evidence, refit_weights
 from cldssm.jit import helper, kernel
 
-WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 150, 300, 400, 100  # in forecasts
+WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 80, 200, 250, 100  # in forecasts
 PHASE_MEMORY, FORECASTS_MEMORY = 60, 40  # in scored errors
 LARGEST_DIFFERENCE = 12.0  # sizes of error
 SMALLEST_SIZE, LARGEST_SIZE = -4.0, 12.0  # logarithms, in units of the one-step error

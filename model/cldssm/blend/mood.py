@@ -9,7 +9,7 @@ from cldssm.jit import helper
 
 USUAL_MEMORY, DAYS_MEMORY, ROWS_MEMORY = 1000, 100, 8
 LARGEST_ERROR = 10.0  # usual errors
-LOST = 6.0  # a member whose errors are this many times what they were gets half its say
+LOST = 10.0  # a member whose errors are this many times what they were gets half its say
 DRIFT = 2.0
 DRIFT_ROWS = 256
 

@@ -23,6 +23,10 @@ class Record(NamedTuple):
     card: Floats  # (band, COUNT..CLIPPED_ERROR)
     phases: Floats  # (phase): the errors at each time of day or year, relative to all
 
+    def discount(self, share: float) -> None:
+        for evidence in (self.weight_evidence, self.size_evidence, self.histograms):
+            evidence *= share
+
 
 class Mood(NamedTuple):
     """How the stream has behaved lately, from its one-step errors."""

@@ -8,8 +8,8 @@ import numpy as np
 from cldssm.arrays import Floats
 from cldssm.jit import helper, kernel
 
-PRIOR_STRENGTH = 1.0  # in forecasts
-NEIGHBOUR_SHARE = 0.3  # how much of the adjacent bands' evidence a band uses
+PRIOR_STRENGTH = 2.0  # in forecasts
+NEIGHBOUR_SHARE = 0.15  # how much of the adjacent bands' evidence a band uses
 EXCHANGES = 6  # from the last solution, which is nearly right
 
 

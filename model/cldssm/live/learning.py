@@ -15,6 +15,7 @@ from cldssm.reports import TaskReport
 from cldssm.rows import Rows
 
 Progress = Callable[[float], None]
+UNTUNED_EVIDENCE = 0.2  # what the errors from before the first tuning still count for
 TOLERANCE = 0.05  # of the old network's loss
 
 
@@ -27,6 +28,11 @@ def learn_task(
     if not train:
         return model, before._replace(trace=trace), TaskReport(len(task), False, "the task was passed without training")
     network, report = _trained(model.members.network, series, len(task), progress)
+    if base.last_step is None:
+        base = trees.copied(base)
+        base.members.controls.moments[:] = before.members.controls.moments  # so the first rows are not read on a moving scale
+        for blend in (before.given, before.estimated):
+            blend.record.discount(UNTUNED_EVIDENCE)
     model, state = retuned(model, base, task, series)
     model = model.with_members(network=network)
     state = _restarted(model, state, series[:1])

@@ -17,7 +17,9 @@ CALENDAR_ATOMS = CYCLES + 2 * CYCLE_HARMONICS * PERIODS
 # A control's atoms: now, a short and a long mean, each plain, folded and above one deviation; then lags.
 NOW, SHORT_MEAN, LONG_MEAN = 0, 3, 6
 PLAIN, FOLDED, HIGH = range(3)
-LAGS = 9
+SMOOTHED = 9  # then the long mean of the long mean, a very long mean, and its own
+LAGS = 12
+MEANS = 5
 LARGEST_CONTROL = 4.0  # standard deviations
 SCALE_MEMORY = 50_000
 _THURSDAY = 3  # the weekday of 1970-01-01
@@ -25,11 +27,11 @@ _THURSDAY = 3  # the weekday of 1970-01-01
 
 class Controls(NamedTuple):
     moments: Floats  # (control, 3): count, mean, variance
-    memory: Floats  # (lane, control, 2 + lags): the two means, then the latest values; the last lane is the live one
+    memory: Floats  # (lane, control, MEANS + lags): the means, then the latest values; the last lane is the live one
 
     @classmethod
     def blank(cls, controls: int, lanes: int, lags: int) -> "Controls":
-        return cls(np.zeros((controls, 3)), np.zeros((lanes + 1, controls, 2 + lags)))
+        return cls(np.zeros((controls, 3)), np.zeros((lanes + 1, controls, MEANS + lags)))
 
 
 @kernel
@@ -64,7 +66,7 @@ def track_controls(state: Controls, rates: Floats, leads: Ints, controls: Floats
     """Atoms (row, lane, control's atom) of the controls (row, lane, control). Lane 0 holds what really happened."""
     rows, lanes, count = controls.shape
     moments, memory = state
-    atoms = np.empty((rows, lanes, count, LAGS + memory.shape[2] - 2), np.float32)
+    atoms = np.empty((rows, lanes, count, LAGS + memory.shape[2] - MEANS), np.float32)
     for row in range(rows):
         for control in range(count):
             mean, precision = _standardiser(moments, control, controls[row, 0, control])
@@ -83,7 +85,7 @@ def track_controls(state: Controls, rates: Floats, leads: Ints, controls: Floats
 def project_controls(state: Controls, rates: Floats, controls: Floats) -> Floats:
     steps, count = controls.shape
     moments, memory = state.moments, state.memory[-1].copy()
-    atoms = np.empty((steps, count, LAGS + memory.shape[1] - 2), np.float32)
+    atoms = np.empty((steps, count, LAGS + memory.shape[1] - MEANS), np.float32)
     for control in range(count):
         precision = 1 / np.sqrt(moments[control, 2]) if moments[control, 2] > 0 else 0.0
         for step in range(steps):
@@ -108,10 +110,15 @@ def _step_control(memory: Floats, rates: Floats, value: float, atoms: Floats) ->
     value = 0.0 if np.isnan(value) else min(max(value, -LARGEST_CONTROL), LARGEST_CONTROL)
     memory[0] += rates[0] * (value - memory[0])
     memory[1] += rates[1] * (value - memory[1])
+    memory[2] += rates[1] * (memory[1] - memory[2])
+    memory[3] += rates[2] * (value - memory[3])
+    memory[4] += rates[2] * (memory[3] - memory[4])
+    for k in range(3):
+        atoms[SMOOTHED + k] = memory[2 + k]
     for start, view in ((NOW, value), (SHORT_MEAN, memory[0]), (LONG_MEAN, memory[1])):
         atoms[start + PLAIN] = view
         atoms[start + FOLDED] = np.sqrt(np.float32(1 + view * view)) - np.float32(1.3)
         atoms[start + HIGH] = max(view - 1, 0.0)
-    for lag in range(len(memory) - 3, -1, -1):
-        atoms[LAGS + lag] = memory[2 + lag]
-        memory[2 + lag] = memory[1 + lag] if lag else value
+    for lag in range(len(memory) - MEANS - 1, -1, -1):
+        atoms[LAGS + lag] = memory[MEANS + lag]
+        memory[MEANS + lag] = memory[MEANS + lag - 1] if lag else value

@@ -72,7 +72,7 @@ def pace_of(step_days: float) -> float:
 
 
 def mean_rates(step_days: float) -> Floats:
-    return np.array([0.3, 0.1]) if step_days >= 0.75 else np.array([8.0, 1.0]) / pace_of(step_days)
+    return np.array([0.3, 0.1, 0.03]) if not 0 < step_days < 0.75 else np.array([8.0, 1.0, 0.25]) / pace_of(step_days)
 
 
 @lru_cache(maxsize=256)
@@ -140,6 +140,8 @@ def _control(step_days: float, first: int, brief: bool) -> list[Feature]:
     features += [Feature("control", 2, slow, first + a.LAGS + lag) for lag in range(lags_of(step_days))]
     features += [Feature("curve", 3, slow, first + atom) for atom in (a.NOW + a.HIGH, a.SHORT_MEAN + a.FOLDED)]
     features += [Feature("quick control", 0.4, quick, first)]
+    if not step_days:
+        features += [Feature("control", 8, slow, first + a.SMOOTHED + k) for k in range(3)]
     if 0 < step_days < 0.75:
         features += [Feature("interaction", 0.6, slow / 3, first, atom) for _, atom in _waves(a.SEASON, 2)]
         features += [Feature("interaction", 3, slow / 3, first + form, SHAPES + 1) for form in (a.PLAIN, a.FOLDED)]

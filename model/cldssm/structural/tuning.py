@@ -8,23 +8,26 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.blend.bands import Bands
 from cldssm.structural import kalman
-from cldssm.structural.design import CONTROL_GROUPS, GROUPS, SPEED, VARIANCE, Design
+from cldssm.structural.design import CONTROL_GROUPS, GROUPS, Design
 
 STRIDE = np.log(4)
 LIMITS = np.log([[1e-4, 1e-2], [1e4, 1e2]])  # of the multipliers, lowest and highest
-STIFFNESS = 0.05  # a stride must cut the error by this share, over the root of the number of forecasts
+STIFFNESS = 0.08  # a stride must cut the error by this share, over the root of the number of forecasts
 FEWEST_ERRORS = 16
+VARIANCE, SPEED, BOTH = (1, 0), (0, 1), (1, -1)  # BOTH widens the prior and keeps the drift per step
+CONTROL_WEIGHTS = ("control", "curve", "interaction")
 MOVES = (
     (
         ("level", "blip", "swing", "slope", "season", "quick season", "week", "cycle", "shape", *CONTROL_GROUPS),
         VARIANCE,
     ),
+    (CONTROL_WEIGHTS, BOTH),
     (("slope",), VARIANCE),
     (("level",), VARIANCE),
     (("blip",), VARIANCE),
     (("swing",), VARIANCE),
     (("control", "curve"), VARIANCE),
-    (("control", "curve", "interaction"), SPEED),
+    (CONTROL_WEIGHTS, SPEED),
     (("quick control",), VARIANCE),
     (("interaction",), VARIANCE),
     (("season", "cycle", "week"), VARIANCE),
@@ -52,9 +55,9 @@ def tune(design: Design, tuning: Floats, start: kalman.Regression, sample: Sampl
     return tuned
 
 
-def _direction(move: tuple[tuple[str, ...], int]) -> Floats:
+def _direction(move: tuple[tuple[str, ...], tuple[int, int]]) -> Floats:
     direction = np.zeros((len(GROUPS + CONTROL_GROUPS), 2))
-    direction[[(GROUPS + CONTROL_GROUPS).index(name) for name in move[0]], move[1]] = STRIDE
+    direction[[(GROUPS + CONTROL_GROUPS).index(name) for name in move[0]]] = STRIDE * np.array(move[1])
     return direction
 
 
