@@ -131,3 +131,8 @@ def test_a_skipped_hour_loses_no_row():
     batch = read([f"2024-03-31T0{hour}:30" for hour in (1, 2, 3, 4)], BERLIN)
     assert len(set(batch.times.tolist())) == 4
     assert "skipped 2024-03-31 02:30" in batch.warnings[0]
+
+
+def test_rows_sorted_by_their_local_time_keep_both_passes():
+    local, instants = zip(*sorted(zip(*reversed(around("2024-10-26", "10min")), strict=True)), strict=True)
+    assert read(local, BERLIN).times.tolist() == list(instants)

@@ -77,7 +77,11 @@ def _resolve(hour: list[_Repeated], times: Ints, latest: int | None, timezone: s
         hour, before, after, latest = hour[::-1], after, before, None
     in_order = (before is None or before < middle) and (after is None or after > middle)
     together = np.count_nonzero(times[first : last + 1] != NO_TIME) == len(hour)
-    turn = _turn(hour, before, after, latest) if in_order and together else None
+    if in_order and together and _in_pairs(hour):
+        hour = hour[::2] + hour[1::2]
+        turn: int | None = len(hour) // 2
+    else:
+        turn = _turn(hour, before, after, latest) if in_order and together else None
     for index, entry in enumerate(hour):
         if turn is None:
             cause = (
@@ -93,13 +97,17 @@ def _time_at(times: Ints, row: int) -> int | None:
     return int(times[row]) if 0 <= row < len(times) and times[row] != NO_TIME else None
 
 
+def _in_pairs(hour: list[_Repeated]) -> bool:
+    """Each time twice running, as in hourly rows and in rows that were sorted by their local time."""
+    firsts = [entry.early for entry in hour[::2]]
+    return firsts == [entry.early for entry in hour[1::2]] and firsts == sorted(set(firsts))
+
+
 def _turn(hour: list[_Repeated], before: int | None, after: int | None, latest: int | None) -> int | None:
     """How many of the hour's rows came before the clock went back, or None if nothing tells."""
     turns = [index for index, (a, b) in enumerate(pairwise(hour), 1) if b.early < a.early]
     if turns:
         return turns[0] if len(turns) == 1 else None
-    if len(hour) == 2 and hour[0].early == hour[1].early:  # hourly rows
-        return 1
     if before is not None or (latest is not None and latest < hour[0].early):
         return len(hour)
     if after is not None:

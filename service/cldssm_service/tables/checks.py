@@ -67,7 +67,7 @@ def _stacked(times: Ints, codes: Ints) -> bool:
 
 def check_regular(times: Ints, values: Floats, where: str) -> None:
     """Refuse times from which no step can be told."""
-    gaps: Ints = np.diff(np.unique(times))
+    gaps = np.diff(np.unique(times)).astype(np.int64)
     if len(times) >= _ENOUGH_ROWS and len(gaps) < 0.6 * len(times):
         rows = len(pd.DataFrame(values).assign(time=times).drop_duplicates())
         if len(gaps) + 1 < 0.6 * rows:

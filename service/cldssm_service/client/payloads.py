@@ -1,0 +1,102 @@
+"""Frames to the service's JSON, and a forecast back to a frame."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cldssm.arrays import Ints
+from cldssm.durations import HOUR
+from cldssm.intake.shapes import frame_or_list, time_names
+from cldssm.intake.times import NO_TIME, read_time_cells, read_time_column
+
+_BATCH_ROWS = 10_000
+_BATCH_CELLS = 100_000  # with the longest names, still under the default limit on a body
+_CLOCK_CHANGE = 2 * HOUR
+
+
+class Part(NamedTuple):
+    rows: list[Any]
+    positions: Ints  # of the rows in the input
+    is_last: bool
+
+
+def as_json(data: Any) -> list[Any]:
+    rows = frame_or_list(data)
+    return _records(rows) if isinstance(rows, pd.DataFrame) else [_kept_infinite(row) for row in rows]
+
+
+def in_batches(data: Any) -> Iterator[Part]:
+    """Oldest first, because a task may close between two batches, and older rows would then be late."""
+    rows = frame_or_list(data)
+    first = rows.columns if isinstance(rows, pd.DataFrame) else next(iter(rows), None)
+    width = len(first) if isinstance(first, dict | list | tuple | pd.Index) else 1
+    size = max(1, min(_BATCH_ROWS, _BATCH_CELLS // max(width, 1)))
+    order = _time_order(rows) if len(rows) > size else np.arange(len(rows))
+    for start in range(0, max(len(rows), 1), size):
+        positions = order[start : start + size]
+        part = rows.iloc[positions] if isinstance(rows, pd.DataFrame) else [rows[position] for position in positions]
+        yield Part(as_json(part), positions, start + size >= len(rows))
+
+
+def _time_order(rows: pd.DataFrame | list[Any]) -> Ints:
+    stamps, order = None, np.arange(len(rows))
+    if isinstance(rows, pd.DataFrame):
+        if names := time_names(rows.columns):
+            stamps = read_time_column(rows[names[0]], names[0], {})
+    elif isinstance(rows[0], dict) and (names := time_names(rows[0])):
+        stamps = read_time_cells([row.get(names[0]) if isinstance(row, dict) else None for row in rows], names[0], {})
+    if stamps is None:
+        return order
+    for candidate in (order, order[::-1]):
+        times = stamps.micros[candidate]
+        times = times[times != NO_TIME]
+        # Only their order tells the two passes of a repeated local hour apart, so it is kept where it can be.
+        if np.all(np.maximum.accumulate(times) - times <= (_CLOCK_CHANGE if len(stamps.local) else 0)):
+            return candidate
+    return np.argsort(stamps.micros, kind="stable")
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    names = list(frame.columns)
+    return [dict(zip(names, row, strict=True)) for row in zip(*(_cells(frame[name]) for name in names), strict=True)]
+
+
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if column.dtype.kind == "M":
+        index = pd.DatetimeIndex(column).as_unit("us")
+        instants = index.astype(np.int64).to_numpy().view("M8[us]")
+        texts = np.datetime_as_string(instants, timezone="UTC" if index.tz else "naive")
+        return pd.Series(texts, dtype=object).where(index.notna(), None).tolist()
+    if column.dtype.kind in "biuf" and not np.isinf(column.to_numpy(np.float64, na_value=np.nan)).any():
+        return column.tolist()
+    return [_kept_infinite(cell) for cell in column.tolist()]
+
+
+def _kept_infinite(value: Any) -> Any:
+    """JSON would turn an infinity into null, and the service could not reject it."""
+    if isinstance(value, dict):
+        return {str(name): _kept_infinite(cell) for name, cell in value.items()}
+    if isinstance(value, list | tuple):
+        return [_kept_infinite(cell) for cell in value]
+    return str(value) if isinstance(value, float | np.floating) and math.isinf(value) else value
+
+
+def forecast_frame(answer: dict[str, Any]) -> pd.DataFrame:
+    """One row for each target and step, as in the service's CSV. The rest of the answer is in `attrs`."""
+    times = answer["time"]
+    times = pd.to_datetime(times, format="ISO8601", utc=True) if isinstance(times[0], str) else times
+    parts = [
+        pd.DataFrame(
+            {"time": times, "target": target, "mean": series["mean"]}
+            | {f"q{level}": values for level, values in series["quantiles"].items()}
+        )
+        for target, series in answer["forecast"].items()
+    ]
+    frame = pd.concat(parts, ignore_index=True)
+    frame.attrs = {key: value for key, value in answer.items() if key not in ("time", "forecast")}
+    return frame
