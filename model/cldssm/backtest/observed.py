@@ -1,0 +1,31 @@
+"""The targets as they really went, one value a step."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cldssm.arrays import Floats, Ints
+from cldssm.grid import Grid
+
+
+@dataclass(frozen=True)
+class Observed:
+    grid: Grid
+    steps: Ints  # ascending, and without the steps that have no row
+    values: Floats  # (step, target)
+
+    def at(self, steps: Ints) -> Floats:
+        """(*steps.shape, target), with NaN where there is no row."""
+        places = np.minimum(self.steps.searchsorted(steps), len(self.steps) - 1)
+        return np.where((self.steps[places] == steps)[..., None], self.values[places], np.nan)
+
+    def through(self, step: int) -> "Observed":
+        count = self.steps.searchsorted(step, "right")
+        return Observed(self.grid, self.steps[:count], self.values[:count])
+
+    @cached_property
+    def scale(self) -> Floats:
+        """Each target's standard deviation, or 1 where it has none."""
+        deviations = np.ma.masked_invalid(self.values).std(axis=0).filled(0)
+        return np.where(deviations > 0, deviations, 1.0)
