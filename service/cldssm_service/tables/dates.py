@@ -51,7 +51,7 @@ _CLOCK = rf"{_HOUR}{_ZONE}(?: - .*)?"  # of an interval, its start
 _THEN_CLOCK = rf"\.?(?:(?:[t_:,-]| +|, | at | - ){_CLOCK})?"
 _FORMS = {
     "year-month-day": rf"(?P<year>\d{{4}})(?:{_SEP}|年)(?P<month>\d\d?)(?:{_SEP}|月)(?P<day>\d\d?)日?{_THEN_CLOCK}",
-    "either order": rf"(?P<first>\d\d?){_SEP}(?P<middle>\d\d?){_SEP}{_YEAR}{_THEN_CLOCK}",
+    "either order": rf"(?P<first>\d\d?){_SEP}(?P<middle>0?[1-9]|[12]\d|3[01]){_SEP}{_YEAR}{_THEN_CLOCK}",
     "day, month's name, year": rf"{_DAY}[-/. ]*(?:de )?{_NAME}[-/., ]*(?:de )?{_YEAR}{_THEN_CLOCK}",
     "month's name, day, year": rf"{_NAME}{_SEP}{_DAY}[-/., ]+{_YEAR}{_THEN_CLOCK}",
     "year, month's name, day": rf"(?P<year>\d{{4}}){_SEP}{_NAME}(?:{_SEP}{_DAY}{_THEN_CLOCK})?",

@@ -65,7 +65,7 @@ def _choose_separator(sample: str, options: TableOptions) -> tuple[str, Layout]:
 
 def _is_plausible(layout: Layout, separator: str) -> bool:
     if separator == " ":
-        return layout.start == 0 if layout.header is None else len(layout.header) == layout.width
+        return len(layout.header) == layout.width if layout.header else layout.start == 0 and layout.clarity > 0.9
     return layout.header is not None or layout.start == 0 or layout.timed  # else one column with decimal commas
 
 

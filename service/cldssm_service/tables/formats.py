@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import warnings
 import zipfile
 import zlib
@@ -10,11 +11,11 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
 
 from cldssm.errors import InvalidInputError
 from cldssm_service.tables.delimited import read_delimited
@@ -23,24 +24,26 @@ from cldssm_service.tables.layout import SAMPLE_ROWS, find_layout
 from cldssm_service.tables.options import TableOptions
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # unless a byte-order mark names another
+_JSON_START = re.compile(r'^[\s\[]*\{\s*"', re.MULTILINE)
 
 
 def read_grid(content: bytes, options: TableOptions) -> Grid:
     if content.startswith(_GZIP):
         content = _gunzip(content, options)
+    if not content:
+        raise InvalidInputError("the file is empty")
     if content.startswith(_OLD_EXCEL):
         raise InvalidInputError("this is an old or a locked Excel file; save it as .xlsx or CSV, without a password")
     if content.startswith(_ZIP):
         return _read_excel(content, options)
     if content.startswith(_PARQUET):
         return _read_parquet(content, options)
-    match = charset_normalizer.from_bytes(content, cp_isolation=[options.encoding] if options.encoding else None).best()
-    if match is None:
-        raise InvalidInputError("the file is not CSV, JSON Lines, Parquet or Excel, or --encoding does not fit it")
-    text = str(match)
-    if not text.strip():
-        raise InvalidInputError("the file is empty")
-    if "".join(text[:200].split()).startswith(('{"', '[{"')):
+    text = (
+        UnicodeDammit(content, [options.encoding] if options.encoding else [], user_encodings=_ENCODINGS).unicode_markup
+        or ""
+    )
+    if _JSON_START.search(text[:200]):
         return _read_json(text, options)
     return read_delimited(text, options)
 

@@ -32,6 +32,7 @@ _UNIT = rf"(?:{_CURRENCY}|%|[°A-Za-zµ][A-Za-z/²³%]{{0,5}})"
 _SPACE = "[ \u00a0\u202f]*"
 _DRESSED = re.compile(rf"""[-−('="]*(?:{_CURRENCY}{_SPACE})?{_EITHER}(?:{_SPACE}{_UNIT})?[-)"]?""")  # noqa: RUF001
 _EVIDENCE_CELLS = 1000
+_MANY_CELLS = 10
 
 
 class Numbers(NamedTuple):
@@ -107,7 +108,7 @@ def _undressed(cells: Column) -> Column:
         (rf"([0-9]){_SPACE}{_UNIT}$", r"\1"),
     ):
         cells = cells.str.replace(pattern, plain, regex=True)
-    return cells.str.lower().replace(_TRUTH)
+    return cells.str.normalize("NFKC").str.lower().replace(_TRUTH)
 
 
 def _check_one_unit(cells: Column) -> None:
@@ -122,15 +123,15 @@ def _decimal_mark(grid: Grid, name: str, numeric: list[str]) -> str:
     marked = _marked(column)
     if not marked:
         return "."
-    others = (cell for other in numeric if is_text(grid.cells[other]) for cell in _marked(grid.cells[other]))
-    if mark := _evident_mark(marked) or _evident_mark(others):
+    if mark := _evident_mark(marked):
         return mark
-    # Every cell is like 1.234. Where cells are split at commas, or all have three decimals, that is a fraction.
-    uniform = len(marked) >= min(_EVIDENCE_CELLS, int(column.str.contains("[0-9]").sum()))
-    if not any("," in cell for cell in marked) and (
-        grid.separator in (",", None) or (uniform and grid.separator != ";")
-    ):
-        return "."
+    # Every cell with a mark is like 1.234. Beside cells like 987, that looks more like thousands than a fraction.
+    sign = "," if "," in marked[0] else "."
+    grouped = len(marked) >= _MANY_CELLS and bool(column.str.fullmatch("-?[1-9][0-9][0-9]").any())
+    others = (cell for other in numeric if is_text(grid.cells[other]) for cell in _marked(grid.cells[other]))
+    mark = _evident_mark(others) or ("." if sign == "." and grid.separator != ";" else None)
+    if mark and not (grouped and mark == sign):
+        return mark
     line = column.index[column.str.contains(marked[0], regex=False)][0]
     raise InvalidInputError(
         f"{marked[0]!r} in column {name!r} on line {line} may be a fraction or thousands; "

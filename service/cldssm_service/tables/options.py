@@ -1,14 +1,28 @@
 """What a user may say about a file. Whatever is left out is read from the file itself."""
 
-from typing import Literal
+import codecs
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from cldssm.errors import InvalidInputError
-from cldssm.settings import IsoDuration
+from cldssm.settings import IsoDuration, _checked_timezone
+
+Zone = Annotated[str, AfterValidator(_checked_timezone)]
 
 MAX_COLUMNS = 2000
 _BYTES_PER_CELL = 8
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        unfit = codecs.lookup(name).name in ("punycode", "idna")  # no file's encoding, and quadratic in time
+        "a".encode(name)
+    except (LookupError, ValueError):
+        unfit = True
+    if unfit:
+        raise ValueError(f"{name[:40]!r} is not a text encoding; write it like cp1250 or shift_jis")
+    return name
 
 
 class TableOptions(BaseModel):
@@ -18,14 +32,14 @@ class TableOptions(BaseModel):
     targets: list[str] = Field([], description="The columns to forecast. Default: every numeric one but the controls.")
     controls: list[str] = Field([], description="The columns that drive the targets.")
     series: str | None = Field(None, description="The column that names each row's series.")
-    timezone: str | None = Field(None, description="The zone of times without an offset. The stream applies it.")
+    timezone: Zone | None = Field(None, description="The zone of times without an offset. The stream applies it.")
     step: IsoDuration | None = Field(None, description="The time between rows. Irregular readings need it.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the 1st of February.")
     time_format: str | None = Field(None, description="A strptime pattern, for times that are not recognised.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     missing: list[str] = Field([], description="Values that stand for a missing one, like -200.")
     sheet: str | None = Field(None, description="The Excel sheet. Default: the first that holds a table.")
-    encoding: str | None = Field(None, description="The text's encoding, like cp1252.")
+    encoding: Annotated[str, AfterValidator(_checked_encoding)] | None = Field(None, description="Like cp1250.")
     max_bytes: int = Field(2**31, description="The limit on the table once unpacked, at 8 bytes or more a cell.")
     max_rows: int = 50_000_000
 

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cldssm.arrays import Flags
 from cldssm.errors import InvalidInputError
+from cldssm.grid import from_local
+from cldssm.grid_inference import SAMPLE_ROWS, infer_grid
 from cldssm.intake.cells import shown
 from cldssm.intake.local_clock import to_utc
 from cldssm.intake.times import NO_TIME, Stamps
-from cldssm.rows import RowError
-from cldssm.settings import TIME_NAMES
+from cldssm.rows import RowError, Rows
+from cldssm.settings import TIME_NAMES, Settings
 from cldssm_service.tables import checks
 from cldssm_service.tables.dates import Dates
 from cldssm_service.tables.formats import read_grid
@@ -25,6 +28,7 @@ from cldssm_service.tables.time_column import as_text, choose_time_columns, join
 _LONG_TABLE_SERIES = "unique_id"
 _MOST_UNREADABLE = 0.2  # a larger share of bad rows means that the file is misunderstood, not that they are bad
 _FEW_ROWS = 5
+_DATA = r"^[^a-z]*[0-9]|^(?:true|false|nan|null|n/?a)$"
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def read_table(content: bytes, options: TableOptions) -> Table:
     series = series or (_LONG_TABLE_SERIES if _LONG_TABLE_SERIES in cells else None)
     dates = _keep_rows_with_times(grid, time, options) if time else None
     if dates is None:
-        _drop_total_by_label(grid)
+        _drop_notes(grid)
     if short := grid.cells.index.intersection(grid.short_lines).tolist():
         grid.warnings.append(f"{lines_named(short)}: fewer cells than columns, so the last columns count as missing")
     others = [name for name in cells.columns if name not in (*time, series)]
@@ -76,7 +80,7 @@ def read_table(content: bytes, options: TableOptions) -> Table:
             labels = [name for name in others if name not in named and _may_label(grid, name, numeric, frame)]
             checks.check_one_series(_micros(frame), grid.cells.loc[frame.index, labels])
         frames = {name: _checked(part, name, grid, options) for name, part in frames.items()}
-    step = options.step
+    step = options.step or (_step(frames, options) if dates else None)
     spelling = dates.spelling if dates else None
     rejected = sorted(grid.rejected, key=lambda error: error.row)
     return Table(frames, grid.format, time, spelling, series, targets, controls, ignored, step, rejected, grid.warnings)
@@ -89,7 +93,7 @@ def _drop_empty(grid: Grid) -> None:
     if not rows.any():
         raise InvalidInputError("the table has no rows")
     if cells.shape[1] == 1 or grid.format in ("Parquet", "JSON"):
-        rows = rows.cummax() & rows[::-1].cummax()[::-1]  # here an empty row is a missing value
+        rows[:] = _first_to_last(rows)  # here an empty row is a missing value
     grid.cells = cells.loc[rows, [name for name in cells.columns if name not in grid.unnamed or filled[name].any()]]
 
 
@@ -113,7 +117,7 @@ def _keep_rows_with_times(grid: Grid, time: list[str], options: TableOptions) ->
     if timed.all():
         return dates
     cells, text = grid.cells[~timed], joined_text(grid.cells[~timed], time)
-    inside = (np.maximum.accumulate(timed) & np.maximum.accumulate(timed[::-1])[::-1])[~timed]
+    inside = _first_to_last(timed)[~timed]
     faulty = (inside | text.str.contains(r"^[0-9]+[-/.][0-9]").to_numpy(bool)) & ~text.str.startswith("#").to_numpy(
         bool
     )
@@ -132,10 +136,22 @@ def _keep_rows_with_times(grid: Grid, time: list[str], options: TableOptions) ->
     return Dates(dates.micros[timed], dates.absolute[timed], dates.spelling)
 
 
-def _drop_total_by_label(grid: Grid) -> None:
-    if len(grid.cells) > 1 and checks.has_total_label(grid.cells.iloc[-1]):
-        grid.warnings.append(f"line {grid.cells.index[-1]}: skipped as a row of totals")
-        grid.cells = grid.cells.iloc[:-1]
+def _drop_notes(grid: Grid) -> None:
+    """Without times, the data runs from the first row with a number to the last, unless that is labelled as a total."""
+    cells = grid.cells
+    if not all(is_text(cells[name]) for name in cells):
+        return
+    data = pd.DataFrame({name: cells[name].str.contains(_DATA, case=False) for name in cells}).any(axis=1)
+    data.iloc[-1] &= not checks.has_total_label(cells.iloc[-1])
+    kept = _first_to_last(data)
+    if kept.any() and not kept.all():
+        grid.warnings.append(f"{lines_named(cells.index[~kept].tolist())}: skipped as notes or totals")
+        grid.cells = cells[kept]
+
+
+def _first_to_last(flags: Any) -> Flags:
+    """Everything from the first flag that is set to the last."""
+    return np.asarray(np.maximum.accumulate(np.asarray(flags)) & np.maximum.accumulate(np.asarray(flags)[::-1])[::-1])
 
 
 def _choose_values(
@@ -205,6 +221,16 @@ def _may_label(grid: Grid, name: str, numeric: list[str], frame: pd.DataFrame) -
     if frame["time"].nunique() > 0.6 * len(frame):
         return False
     return not grid.cells.loc[frame.index, [name]].assign(time=frame["time"]).duplicated().any()
+
+
+def _step(frames: dict[str | None, pd.DataFrame], options: TableOptions) -> str | None:
+    """The step that a stream would infer for the first series."""
+    frame = next(iter(frames.values()))
+    zone = options.timezone or "UTC"
+    first = np.unique(_micros(frame))[:SAMPLE_ROWS]
+    keys = np.unique(first if frame["time"].dt.tz else from_local(first, zone))
+    grid = infer_grid(Rows(keys, np.empty((len(keys), 0)), timed=True), Settings(targets=["value"], timezone=zone))
+    return str(grid.step) if grid.step else None
 
 
 def _micros(frame: pd.DataFrame) -> Any:

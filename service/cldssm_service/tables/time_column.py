@@ -17,13 +17,16 @@ from cldssm_service.tables.options import TableOptions
 
 _TIME_WORDS = "timestamp|date.?time|date|time|epoch|unix|datum|zeit|zeitstempel|fecha|tijd|period|month|year|day|week"
 _TIME_NAME = re.compile(rf"_?(?:{_TIME_WORDS})(?:[ _]*[(\[].*|[ _]?(?:utc|local|m?s|ns|stamp|time))?")
+_INTERVAL_END = re.compile(r"(?<![a-z])(end|to|until|stop|ende|bis|tot|fin)(?![a-z])")
 _PARTS = ("year", "month", "day", "hour", "minute")
 _HOUR_NAMES = ("time", "hour", "hr", "hh", "hour ending", "heure", "stunde", "hora", "uur")
 _DECIMAL = r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]+)?"
 _COMPACT = r"(?:1[6-9]|2[01])\d\d(?:(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?)?)?"
 _EXCEL_DAYS = (20_000, 80_000)  # the years 1954 to 2119
 _EXCEL_EPOCH = 25_569  # 1970-01-01
+_CLOCK_SIZES = (_EXCEL_DAYS, *((10**digits, 3 * 10**digits) for digits in (9, 12, 15, 18)))
 _SAMPLE_CELLS = 50
+_FEW_CELLS = 10
 
 
 def time_name_rank(name: str) -> int:
@@ -34,7 +37,7 @@ def time_name_rank(name: str) -> int:
 
 def choose_time_columns(cells: pd.DataFrame) -> list[str]:
     """A date, and its hour where that stands apart. Nothing if the rows have no times."""
-    ranked = sorted(cells.columns, key=time_name_rank, reverse=True)
+    ranked = sorted(cells.columns, key=lambda name: (bool(_INTERVAL_END.search(name.lower())), -time_name_rank(name)))
     by_lower = {name.lower(): name for name in ranked}
     dated = [name for name in ranked if _holds_dates(cells[name])]
     if dated:
@@ -49,7 +52,17 @@ def choose_time_columns(cells: pd.DataFrame) -> list[str]:
         count = next((index for index, part in enumerate(_PARTS) if part not in by_lower), len(_PARTS))
         return [by_lower[part] for part in _PARTS[:count]]
     counters = ("month", "day", "week", "period")  # without a year, these number the rows or are features
-    return [name for name in ranked if time_name_rank(name) == 2 and name.lower() not in counters][:1]
+    named = [name for name in ranked if time_name_rank(name) == 2 and name.lower() not in counters]
+    return named[:1] or [name for name in cells.columns[:1] if cells.shape[1] > 1 and _ticks_like_a_clock(cells[name])]
+
+
+def _ticks_like_a_clock(column: Column) -> bool:
+    """Numbers that rise by a fixed step, and are of the size of Excel's days or of Unix times."""
+    numbers = pd.to_numeric(as_text(column.iloc[:_SAMPLE_CELLS]).str.replace(",", "."), errors="coerce").to_numpy(float)
+    if len(numbers) < _FEW_CELLS or not any(np.all((low <= numbers) & (numbers < high)) for low, high in _CLOCK_SIZES):
+        return False
+    gaps = np.diff(numbers)
+    return bool(np.mean(np.abs(gaps - np.median(gaps)) < 0.01 * np.median(gaps)) > 0.9)
 
 
 def _sample(column: Column) -> list[str]:
@@ -67,9 +80,10 @@ def _holds_dates(column: Column) -> bool:
         return True
     if _mostly(column, re.compile(_DECIMAL).fullmatch):
         numbers = [cell for cell in _sample(column) if re.fullmatch(_DECIMAL, cell)]
-        enough = len(set(numbers)) > 10 or time_name_rank(str(column.name)) > 0
+        enough = len(set(numbers)) > _FEW_CELLS or time_name_rank(str(column.name)) > 0
         return enough and all(len(cell) >= 8 and re.fullmatch(_COMPACT, cell) for cell in numbers)
-    return _mostly(column, looks_like_date)
+    dotted_clock = all(map(looks_like_clock, sample := _sample(column))) and not all(map(looks_like_date, sample))
+    return _mostly(column, looks_like_date) and not dotted_clock
 
 
 def _has_hours(column: Column) -> bool:
@@ -112,7 +126,8 @@ def _from_text(text: Column, options: TableOptions) -> Dates:
             raise InvalidInputError(f"--time-format {pattern!r} is no strptime pattern: {error}") from None
     if _mostly(text, re.compile(_DECIMAL).fullmatch):
         numbers = text.where(text.str.fullmatch(_DECIMAL)).str.replace(",", ".")
-        if numbers.dropna().str.fullmatch(_COMPACT).mean() < 0.99:
+        text = numbers.str.replace(r"\.0*$", "", regex=True).fillna(text)
+        if text[numbers.notna()].str.fullmatch(_COMPACT).mean() < 0.99:
             return _from_numbers(numbers)
     elif stamps := read_iso_column(text):
         return Dates(stamps.micros, np.full(len(text), not len(stamps.local)), "ISO 8601")
