@@ -1,8 +1,10 @@
 """The `cldssm` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+from typing import Any
+
 import typer
 
-from cldssm_service.cli import servers
+from cldssm_service.cli import backtest, forecast, ingest, servers, streams, tasks
 from cldssm_service.cli.exits import reporting_errors
 
 app = typer.Typer(
@@ -11,8 +13,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (servers.serve, servers.worker):
-    app.command()(reporting_errors(command))
+_PANELS: dict[str, list[Any]] = {
+    "Try it": [backtest.backtest],
+    "Run the service": [servers.serve, servers.worker],
+    "Use a running service": [ingest.ingest, tasks.close, forecast.forecast, streams.streams],
+    "Look after a stream": [streams.export, streams.import_, streams.rollback, streams.delete],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(reporting_errors(command))
 
 
 def main() -> None:

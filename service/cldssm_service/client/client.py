@@ -82,15 +82,14 @@ class Client:
         component: str | None = None,
     ) -> pd.DataFrame:
         """Columns `time`, `target`, `mean` and one for each quantile, like `q0.1`. `attrs` holds `status` and more."""
-        body = _given(
-            horizon=horizon,
-            quantiles=None if quantiles is None else list(quantiles),
-            level=None if level is None else list(level),
-            controls=None if controls is None else as_json(controls),
-            context=None if context is None else as_json(context),
-            component=component,
-        )
-        return forecast_frame(self._call("POST", "/forecast", stream, body))
+        request = _given(quantiles=quantiles, level=level, controls=controls, context=context, component=component)
+        return forecast_frame(self.forecast_json(stream, horizon=horizon, **request))
+
+    def forecast_json(self, stream: str = DEFAULT_STREAM, **request: Any) -> dict[str, Any]:
+        """As `forecast`, but the service's answer as it came."""
+        body = _given(**request)
+        body |= {key: as_json(body[key]) for key in ("controls", "context") if key in body}
+        return dict(self._call("POST", "/forecast", stream, body))
 
     def store_controls(self, controls: Any, stream: str = DEFAULT_STREAM) -> IngestReport:
         """Store future controls with their times, for the forecasts that are given none."""
@@ -133,7 +132,7 @@ class Client:
 
     def withdraw(self, stream: str = DEFAULT_STREAM, *, first: object = None, last: object = None) -> int:
         """Remove the open task's rows from `first` to `last`, ends included, and return their number."""
-        ends = {name: str(end) for name, end in _given(first=first, last=last).items()}
+        ends: dict[str, Any] = {name: str(end) for name, end in _given(first=first, last=last).items()}
         return int(self._call("DELETE", "/rows", stream, repeatable=False, **ends)["withdrawn"])
 
     def streams(self) -> list[StreamSummary]:

@@ -71,7 +71,7 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
         index = pd.DatetimeIndex(column).as_unit("us")
         instants = index.astype(np.int64).to_numpy().view("M8[us]")
         texts = np.datetime_as_string(instants, timezone="UTC" if index.tz else "naive")
-        return pd.Series(texts, dtype=object).where(index.notna(), None).tolist()
+        return [None if text == "NaT" else text for text in texts.tolist()]
     if column.dtype.kind in "biuf" and not np.isinf(column.to_numpy(np.float64, na_value=np.nan)).any():
         return column.tolist()
     return [_kept_infinite(cell) for cell in column.tolist()]

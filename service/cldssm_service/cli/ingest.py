@@ -1,0 +1,141 @@
+"""`cldssm ingest`: a file to one stream, or to one for each of its series."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from cldssm.durations import Duration
+from cldssm.errors import ConflictError
+from cldssm_service.cli import options as opt
+from cldssm_service.cli.display import counted, print_choices, print_json, progress_bar, say, warn
+from cldssm_service.cli.exits import ExitCode
+from cldssm_service.cli.tasks import describe_job, wait_for
+
+if TYPE_CHECKING:
+    from cldssm_service.client import Client, IngestReport, StreamInfo
+    from cldssm_service.tables import Table
+
+_COUNTS = ("accepted", "updated", "duplicate", "late", "rejected")
+
+
+def ingest(
+    file: opt.File,
+    url: opt.Url = None,
+    stream: Annotated[
+        str | None, Option(help="The stream, or with --series a prefix.", show_default="default", metavar="NAME")
+    ] = None,
+    task: Annotated[str | None, Option(help="Tag the rows. A new tag closes the open task.", metavar="NAME")] = None,
+    close: Annotated[bool, Option("--close", help="Then close the task, and wait until it is learned.")] = False,
+    as_json: opt.Json = False,
+    time: opt.Time = None,
+    target: opt.Target = None,
+    control: opt.Control = None,
+    series: opt.Series = None,
+    timezone: opt.Timezone = None,
+    step: opt.Step = None,
+    missing: opt.Missing = None,
+    day_first: opt.DayFirst = None,
+    time_format: opt.TimeFormat = None,
+    decimal: opt.Decimal = None,
+    sheet: opt.Sheet = None,
+    encoding: opt.Encoding = None,
+) -> None:
+    """Send a file's rows to a server, and create their stream if need be."""
+    spelling = opt.given(day_first=day_first, time_format=time_format, decimal=decimal, sheet=sheet, encoding=encoding)
+    columns = opt.given(time=time, targets=target, controls=control, series=series, missing=missing)
+    clock = opt.given(timezone=timezone, step=step)
+    with opt.connect(url) as client:
+        known = None if series else client.find_stream(stream or "default")
+        inherited = opt.given(timezone=known.timezone, step=known.step) if known else {}
+        table = opt.read_file(file, **spelling, **columns, **(inherited | clock))
+        if not as_json:
+            print_choices(table)
+        names = {part: _stream_name(stream, part) for part in table.frames}
+        _prepare(client, list(names.values()), table, clock, named_targets=bool(target))
+        reports = _send(client, table, names, task, close)
+    if as_json:
+        print_json(_result(table, reports))
+    else:
+        _print_reports(table, reports)
+    if table.rejected or any(report.rejected or report.late for report in reports):
+        raise Exit(ExitCode.ROWS_UNUSED)
+
+
+def _stream_name(stream: str | None, series: str | None) -> str:
+    return "/".join(part for part in (stream, series) if part) or "default"
+
+
+def _prepare(client: "Client", names: list[str], table: "Table", clock: dict[str, str], named_targets: bool) -> None:
+    """Check every stream that exists before any is changed, then create those that the first rows would not."""
+    streams = {name: client.find_stream(name) for name in names}
+    for known in filter(None, streams.values()):
+        _check_agreement(known, table, clock, named_targets)
+    for name in (name for name, known in streams.items() if known is None and clock):
+        client.put_stream(name, table.targets, controls=table.controls, **clock)
+
+
+def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str], named_targets: bool) -> None:
+    step, zone = clock.get("step"), clock.get("timezone")
+    conflicts = [
+        f"the targets {known.targets}" if named_targets and not set(table.targets) <= set(known.targets) else "",
+        f"the controls {known.controls}" if not set(table.controls) <= set(known.controls) else "",
+        f"the step {known.step}" if step and known.step and Duration.parse(step) != Duration.parse(known.step) else "",
+        f"the time zone {known.timezone}" if zone and zone != known.timezone else "",
+    ]
+    if any(conflicts):
+        raise ConflictError(
+            f"stream {known.name!r} exists with {' and '.join(filter(None, conflicts))}; "
+            "choose another with --stream, or remove it with `cldssm delete`"
+        )
+
+
+def _send(
+    client: "Client", table: "Table", names: dict[str | None, str], task: str | None, close: bool
+) -> list["IngestReport"]:
+    reports = []
+    with progress_bar() as bar:
+        advance: Callable[[int], None] = partial(
+            bar.advance, bar.add_task("Sending", total=sum(map(len, table.frames.values())))
+        )
+        for series, frame in table.frames.items():
+            report = client.ingest(frame, names[series], controls=table.controls, task=task, progress=advance)
+            for error in report.errors:
+                error.row = None if error.row is None else int(frame.index[error.row])
+            if close:
+                report.closed = client.close_task(report.stream, wait=False)
+            reports.append(report)
+    for report in reports:
+        if close and report.closed:
+            report.closed = wait_for(client, report.closed, report.stream)
+    return reports
+
+
+def _unused_rows(table: "Table", reports: list["IngestReport"]) -> list[dict[str, Any]]:
+    errors: list[Any] = [*table.rejected, *(error for report in reports for error in report.errors)]
+    return [{"line": error.row, "column": error.column, "cause": error.cause} for error in errors]
+
+
+def _result(table: "Table", reports: list["IngestReport"]) -> dict[str, Any]:
+    totals = {count: sum(getattr(report, count) for report in reports) for count in _COUNTS}
+    totals["rejected"] += len(table.rejected)
+    return totals | {
+        "read": table.choices(),
+        "errors": _unused_rows(table, reports),
+        "warnings": table.warnings + [warning for report in reports for warning in report.warnings],
+        "streams": [report.model_dump(exclude={"errors", "warnings"}) for report in reports],
+    }
+
+
+def _print_reports(table: "Table", reports: list["IngestReport"]) -> None:
+    warn(list(dict.fromkeys(warning for report in reports for warning in report.warnings)))
+    warn([f"line {error['line']} was not used: {error['cause']}" for error in _unused_rows(table, reports)])
+    say()
+    for report in reports:
+        counts = [f"{getattr(report, count):,} {count}" for count in _COUNTS[1:] if getattr(report, count)]
+        say(f"Stream {report.stream!r}: {', '.join([counted(report.accepted, 'row') + ' accepted', *counts])}.")
+        if report.closed:
+            say(describe_job(report.closed))
+    if table.rejected:
+        say(f"{counted(len(table.rejected), 'row')} of the file could not be read.")

@@ -1,0 +1,80 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from cldssm import Settings
+from cldssm.backtest import MODEL, Predictions, backtest
+from cldssm_service.report import findings
+
+BACKTEST = ("backtest", "load.csv", "--origins", 8)
+
+
+def test_it_says_what_it_read_how_it_did_and_what_it_knew(run, load):
+    blind = run(*BACKTEST, "--control", "heat").stdout
+    for fact in ("300 rows", "time (ISO 8601)", "PT1H", "60 steps", "seasonal naive", "last value", "were not used"):
+        assert fact in blind
+    [given] = run(*BACKTEST, "--control", "heat", "--future-controls", "--json")["results"]
+    assert (given["outcome"], given["future_controls"]) == ("wins", True)
+    assert given["scores"]["cldssm"]["crps"] < 0.5 * given["scores"]["seasonal naive"]["crps"]
+
+
+def test_it_says_plainly_when_it_loses(load):
+    result = backtest(load, Settings(targets=["load"], controls=["heat"], horizon=6), origins=5)
+    poor = Predictions(*(part + 50 for part in result.predictions[MODEL]))
+    lost = replace(result, predictions=result.predictions | {MODEL: poor})
+    assert findings.verdict(lost).startswith("cldssm loses to ")
+    assert "too narrow" in findings.caveats(lost, [])[0]
+
+
+def test_each_series_is_scored_alone_and_a_short_one_is_named(run, load):
+    pd.concat([load.assign(unique_id="a"), load[:5].assign(unique_id="b")]).to_csv("load.csv", index=False)
+    answer = run(*BACKTEST, "--json")
+    assert [result["series"] for result in answer["results"]] == ["a"]
+    assert "series 'b': 5 rows are too few" in answer["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--horizon", 290], "a horizon of at most 225"),
+        (["--horizon", 0], "horizon"),
+        (["--step", "hourly"], "like PT10M"),
+        (["--timezone", "Berlin"], "like Europe/Berlin"),
+        (["--encoding", "zip"], "not a text encoding"),
+        (["--report", "load.csv"], "cannot be written"),
+    ],
+)
+def test_a_bad_option_is_one_line(run, load, options, cause):
+    [line] = run(*BACKTEST, *options, code=2).stderr.splitlines()
+    assert cause in line
+
+
+def test_the_report_draws_offline_and_keeps_names_as_text(run, load, tmp_path):
+    name = "</script><img src=x>"
+    load.rename(columns={"load": name}).to_csv("load.csv", index=False)
+    run(*BACKTEST, "--report", "report.html")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
+    ):
+        page, requests, errors = browser.new_page(viewport={"width": 390, "height": 800}), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.locator(".chart:has(.scatterlayer .js-line)").count() == 2 + 2 * 4
+        assert page.locator("h3").all_inner_texts() == ["heat", name]
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert (len(requests), errors, page.locator("img").count()) == (1, [], 0)
+
+
+@pytest.mark.parametrize(
+    ("module", "heavy"), [("cli", "torch numba pandas httpx"), ("client", "torch numba"), ("tables", "torch numba")]
+)
+def test_imports_stay_light(module, heavy):
+    code = f"import sys, cldssm_service.{module}; sys.exit(sorted(set({heavy.split()}) & set(sys.modules)) or None)"
+    subprocess.run([sys.executable, "-c", code], check=True)
