@@ -73,6 +73,20 @@ def test_long_steps(times, step, last):
     assert (table.step, last_time(table)[:10]) == (step, last)
 
 
+def test_a_clock_column_joins_the_date_unless_it_is_data():
+    assert last_time(read("Date;Time;load\n20/03/2004;18.00.00;2,6\n")) == "2004-03-20 18:00:00"
+    assert read(csv(days(20), ["07:15,1.5"] * 20, "date,sunrise,load")).time == ["date"]
+
+
+def test_a_smaller_table_above_the_data_is_a_title():
+    above = "Latitude: 45.000\nmonth,year\n" + "".join(f"{month},2018\n" for month in range(1, 13))
+    table = read(
+        above + csv(days(24, "%Y%m%d:%H%M", "h"), ["1.5,2"] * 24, "time(UTC),T,RH") + "\nT: heat (°C), at 2 m\n"
+    )
+    assert (table.targets, len(table.frames[None]), table.rejected) == (["T", "RH"], 24, [])
+    assert table.warnings == ["line 41: skipped as notes, since there is no time"]
+
+
 def test_an_unknown_spelling_asks_for_its_pattern():
     content = csv(days(30, "day %j of %Y"))
     with pytest.raises(InvalidInputError, match=r"'day 001 of 2024' .* line 2 .* --time-format"):
@@ -161,6 +175,7 @@ def test_irregular_times_need_a_step_and_jitter_does_not():
         (long_table("Probe", "ab"), {"step": "PT1H"}, "--series 'Probe'"),
         (long_table("shop", [1, 2, 3]), {}, "--series 'shop'"),
         (STACKED.to_csv(index=False), {"step": "PT1M"}, "--series 'what'"),
+        ("sensor,y\n" + "a,1\nb,2\n" * 5, {}, "--series 'sensor'"),
         (csv(days(96, freq="h"), np.arange(96) + 0.5), {}, "share 4 times"),
         (csv(days(3), ["900 W", "1.2 kW", "800 W"]), {}, "mixes units"),
         (csv(days(30), ["1,5"] * 30), {}, "line 2 has more cells than the header"),

@@ -8,18 +8,23 @@ import pandas as pd
 from cldssm.arrays import Floats, Ints
 from cldssm.durations import SECOND
 from cldssm.errors import InvalidInputError
-from cldssm_service.tables.grid import Column, is_text
+from cldssm_service.tables.grid import distinct, is_text
 
-_TOTAL = re.compile(r"(grand |sub)?(total|totaal|totale|sum|summe|gesamt|average|avg|mean)s?:?", re.IGNORECASE)
+SHARED_TIMES = 0.6  # with fewer times than this for each row, the repeats are more than corrections
+_MOST_FAULTY = 0.2
+_FEW_ROWS = 5
 _SERIES_NAME = re.compile(
     r"(.*[ _])?(series|sensor|entity|device|host|metric|meter|station|item|store)([ _]?id|_?name)?"
 )
 _ENOUGH_ROWS = 20  # to judge how regular the times are
+_ON_A_GRID, _ONE_STEP_APART = 0.7, 0.9  # the shares of the gaps that make times regular, either way
+_SIDE_BY_SIDE = 1.25  # series for each time, on average
 _JITTER = 0.25  # of a step
 
 
-def has_total_label(row: Column) -> bool:
-    return any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row)
+def too_many(faulty: int, rows: int) -> bool:
+    """So many faults mean that the file is misunderstood, not that its rows are bad."""
+    return faulty > max(_FEW_ROWS, _MOST_FAULTY * rows)
 
 
 def totals_row(times: Ints, values: Floats) -> int | None:
@@ -38,18 +43,16 @@ def totals_row(times: Ints, values: Floats) -> int | None:
     return None
 
 
-def check_one_series(times: Ints, labels: pd.DataFrame) -> None:
+def check_labels(times: Ints, labels: pd.DataFrame) -> None:
     """Refuse rows that one of the `labels` columns divides into series that run side by side."""
-    distinct = len(np.unique(times))
+    moments = len(distinct(times))
     for name in labels.columns:
         column = labels[name]
-        if column.iloc[:: len(column) // 1000 + 1].nunique() > 900 and distinct > len(times) // 2:
-            continue
         column = column.replace("", None) if is_text(column) else column
         groups = pd.Series(times, column.index).groupby(column, sort=False)
         if not 1 < groups.ngroups <= len(times) // 2:
             continue
-        share_times = groups.nunique().sum() >= 1.25 * distinct
+        share_times = groups.nunique().sum() >= _SIDE_BY_SIDE * moments
         if share_times or _SERIES_NAME.fullmatch(name.lower()) or _stacked(times, pd.factorize(column)[0]):
             examples = ", ".join(repr(str(label)[:40]) for label in column.dropna().unique()[:3])
             raise InvalidInputError(
@@ -67,10 +70,10 @@ def _stacked(times: Ints, codes: Ints) -> bool:
 
 def check_regular(times: Ints, values: Floats, where: str) -> None:
     """Refuse times from which no step can be told."""
-    gaps = np.diff(np.unique(times)).astype(np.int64)
-    if len(times) >= _ENOUGH_ROWS and len(gaps) < 0.6 * len(times):
+    gaps = np.diff(distinct(times)).astype(np.int64)
+    if len(times) >= _ENOUGH_ROWS and len(gaps) < SHARED_TIMES * len(times):
         rows = len(pd.DataFrame(values).assign(time=times).drop_duplicates())
-        if len(gaps) + 1 < 0.6 * rows:
+        if len(gaps) + 1 < SHARED_TIMES * rows:
             raise InvalidInputError(
                 f"{rows:,} different rows{where} share {len(gaps) + 1:,} times; if the hour stands in a column of its "
                 "own, add it with another --time; if a column names the series, give it as --series; "
@@ -78,8 +81,8 @@ def check_regular(times: Ints, values: Floats, where: str) -> None:
             )
     if len(gaps) >= _ENOUGH_ROWS:
         typical = int(np.quantile(gaps, 0.5, method="lower"))
-        on_a_grid = np.mean(gaps % typical == 0) >= 0.7
-        jittered = np.mean(np.abs(gaps / typical - 1) < _JITTER) >= 0.9
+        on_a_grid = np.mean(gaps % typical == 0) >= _ON_A_GRID
+        jittered = np.mean(np.abs(gaps / typical - 1) < _JITTER) >= _ONE_STEP_APART
         if not (on_a_grid or jittered):
             low, high = np.quantile(gaps, [0.02, 0.98]) / SECOND
             raise InvalidInputError(

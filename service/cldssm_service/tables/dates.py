@@ -12,7 +12,7 @@ from cldssm.arrays import Flags, Ints
 from cldssm.durations import DAY, HOUR, MINUTE, SECOND
 from cldssm.errors import InvalidInputError
 from cldssm.intake.times import FIRST_YEAR, LAST_YEAR, NO_TIME
-from cldssm_service.tables.grid import Column
+from cldssm_service.tables.grid import Column, distinct
 
 # How the months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
@@ -65,7 +65,7 @@ _FORMS = {
     "year": _CENTURY,
 }
 _PATTERNS = {label: f"^'?{_WEEKDAY}{form}$" for label, form in _FORMS.items()}
-_COMPILED = [re.compile(pattern) for pattern in _PATTERNS.values()]
+_GROUP_NAME = re.compile(r"\?P<\w+>")
 _CLOCK_ALONE = re.compile(rf"(?=\d\d?[:.h]\d\d|\d\d? ?[ap]m){_CLOCK}")
 
 
@@ -80,7 +80,8 @@ def looks_like_clock(cell: str) -> bool:
 
 
 def looks_like_date(cell: str) -> bool:
-    return any(pattern.match(_spaced(cell)) for pattern in _COMPILED)
+    text = _spaced(cell)
+    return any(re.match(pattern, text) for pattern in _PATTERNS.values())
 
 
 def looks_like_time(cell: str) -> bool:
@@ -97,7 +98,7 @@ def read_dates(column: Column, day_first: bool | None) -> Dates:
     micros, absolute = np.full(len(text), NO_TIME), np.zeros(len(text), bool)
     unread, counts = np.ones(len(text), bool), {}
     for label, pattern in _PATTERNS.items():
-        rows = np.flatnonzero(unread)[text[unread].str.contains(re.sub(r"\?P<\w+>", "?:", pattern)).to_numpy(bool)]
+        rows = np.flatnonzero(unread)[text[unread].str.contains(_GROUP_NAME.sub("?:", pattern)).to_numpy(bool)]
         if not len(rows):
             continue
         parts = _Parts(text.iloc[rows], pattern)
@@ -182,5 +183,5 @@ def _settle_order(parts: _Parts, cells: Column, day_first: bool | None) -> tuple
 
 
 def _jumps(micros: Ints) -> bool:
-    gaps = np.diff(np.unique(micros[micros != NO_TIME]))
+    gaps = np.diff(distinct(micros[micros != NO_TIME]))
     return len(gaps) > 1 and bool(gaps.max() > max(_MONTH_JUMP, 1.5 * float(np.median(gaps))))

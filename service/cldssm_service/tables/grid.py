@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
+from cldssm.arrays import Ints
 from cldssm.rows import RowError
 
 Column: TypeAlias = "pd.Series[Any]"
@@ -48,6 +50,12 @@ def tidy_name(name: str) -> str:
 
 def is_text(column: Column) -> bool:
     return isinstance(column.dtype, pd.StringDtype)
+
+
+def distinct(times: Ints) -> Ints:
+    """As `np.unique`, which hashes, and is many times slower on times that are nearly in order."""
+    times = np.sort(times)
+    return times[np.diff(times, prepend=times[:1] - 1) != 0]
 
 
 def lines_named(lines: Sequence[int]) -> str:

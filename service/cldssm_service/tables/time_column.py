@@ -44,16 +44,22 @@ def choose_time_columns(cells: pd.DataFrame) -> list[str]:
         date = next((name for name in dated if _has_hours(cells[name])), None)
         if date is not None and (time_name_rank(date) or date == dated[0]):
             return [date]
-        clocks = [name for name in ranked if is_text(cells[name]) and _mostly(cells[name], looks_like_clock)]
-        hours = [name for name in clocks if ":" in _sample(cells[name])[0] or time_name_rank(name)]
-        hours += [by_lower[name] for name in _HOUR_NAMES if name in by_lower and by_lower[name] not in dated]
-        return [dated[0], *hours[:1]] if cells[dated[0]].duplicated().any() else dated[:1]
+        return [dated[0], *_hour_columns(cells, dated[0], [name for name in ranked if name not in dated])[:1]]
     if "year" in by_lower:
         count = next((index for index, part in enumerate(_PARTS) if part not in by_lower), len(_PARTS))
         return [by_lower[part] for part in _PARTS[:count]]
     counters = ("month", "day", "week", "period")  # without a year, these number the rows or are features
     named = [name for name in ranked if time_name_rank(name) == 2 and name.lower() not in counters]
     return named[:1] or [name for name in cells.columns[:1] if cells.shape[1] > 1 and _ticks_like_a_clock(cells[name])]
+
+
+def _hour_columns(cells: pd.DataFrame, date: str, others: list[str]) -> list[str]:
+    """Where each row has a date of its own, a column like `sunrise` or `hours` is data, not the time."""
+    needed = len(cells) < _FEW_CELLS or bool(cells[date].duplicated().any())
+    clocks = [name for name in others if is_text(cells[name]) and _mostly(cells[name], looks_like_clock)]
+    named = [name for name in others if name.lower() in _HOUR_NAMES or (name in clocks and time_name_rank(name))]
+    unnamed = [name for name in clocks if ":" in _sample(cells[name])[0]]
+    return [name for name in named if name in clocks] + (unnamed + named if needed else [])
 
 
 def _ticks_like_a_clock(column: Column) -> bool:
