@@ -1,0 +1,95 @@
+"""Creating, changing, describing and deleting streams."""
+
+import asyncio
+from dataclasses import replace
+
+from cldssm.rows import concatenate
+from cldssm.settings import Settings
+from cldssm_service.streams.answers import (
+    OpenTask,
+    StreamAnswer,
+    StreamList,
+    StreamOutline,
+    VersionAnswer,
+    show_time,
+)
+from cldssm_service.streams.cache import Streams
+from cldssm_service.streams.live import Live
+from cldssm_service.streams.record import Record, decode_record, new_key
+from cldssm_service.streams.stored import no_such_stream
+
+
+async def put_stream(streams: Streams, name: str, settings: Settings) -> bool:
+    """Create the stream or change its settings. True if it is new."""
+
+    async def put(live: Live) -> bool:
+        if live.stored.is_new:
+            await live.append(live.record)
+            return True
+        await reconfigure(live, settings)
+        return False
+
+    async def create() -> Settings:
+        return settings
+
+    return await streams.run(name, put, create)
+
+
+async def reconfigure(live: Live, settings: Settings) -> None:
+    old = live.record
+    if settings == old.settings:
+        return
+    forecaster = await asyncio.to_thread(live.forecaster.reconfigured, settings)
+    same_controls = settings.controls == old.settings.controls
+    record = replace(old, settings=settings, controls=old.controls if same_controls else None)
+    blobs = {}
+    if old.state is not None:
+        blobs[key := new_key()] = forecaster.snapshot()
+        record = replace(record, state=key)
+    parts = [rows for rows in (*forecaster.sealed, forecaster.open_rows) if rows]
+    await live.stored.rewrite(record, concatenate(parts) if parts else None, blobs, keep_tail=False)
+
+
+async def delete_stream(streams: Streams, name: str) -> None:
+    if not await streams.store.delete(name):
+        raise no_such_stream(name)
+    streams.cache.pop(name, None)
+
+
+async def describe_stream(streams: Streams, name: str) -> StreamAnswer:
+    return await streams.run(name, lambda live: asyncio.to_thread(_describe, live))
+
+
+def _describe(live: Live) -> StreamAnswer:
+    record, summary = live.record, live.forecaster.summary()
+    outline = _outline(live.stored.name, record)
+    return StreamAnswer(
+        **dict(record.settings) | vars(outline) | {"step": record.settings.step or summary.step},
+        rows=summary.rows + record.removed_rows,
+        raw_rows=summary.raw_rows + sum(job.rows for job in record.jobs if job.parked),
+        state_bytes=summary.state_bytes,
+        first_time=show_time(summary.first_key, bool(summary.timed)),
+        last_time=show_time(summary.last_key, bool(summary.timed)),
+        open_task=OpenTask(record.open_name, len(live.forecaster.open_rows)),
+        versions=[VersionAnswer(version.version, version.task) for version in record.versions],
+        faults=record.faults,
+        performance=live.forecaster.performance(),
+    )
+
+
+async def list_streams(streams: Streams) -> StreamList:
+    records = sorted((await streams.store.records()).items())
+    return await asyncio.to_thread(lambda: StreamList([_outline(name, decode_record(data)) for name, data in records]))
+
+
+def _outline(name: str, record: Record) -> StreamOutline:
+    return StreamOutline(
+        name=name,
+        status="ready" if record.ready else "warming_up",
+        targets=record.settings.targets,
+        controls=record.settings.controls,
+        tasks_closed=record.tasks_closed,
+        pending_tasks=len(record.pending),
+        failed_tasks=sum(job.status == "failed" for job in record.jobs),
+        model_version=record.model_version,
+    )

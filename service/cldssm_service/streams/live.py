@@ -1,0 +1,102 @@
+"""A stream with its forecaster, which follows the store."""
+
+import asyncio
+from typing import Self
+
+from cldssm import Forecaster
+from cldssm.forecast import Forecast
+from cldssm.reports import Anomaly
+from cldssm.rows import Rows
+from cldssm_service.offload import offload
+from cldssm_service.store.base import Receipt, Store
+from cldssm_service.streams.entries import decode_log, decode_rows
+from cldssm_service.streams.record import Record, decode_record
+from cldssm_service.streams.stored import Stored
+
+# What a cached stream takes, as measured by benchmarks.service_speed, rounded up.
+FIXED_BYTES = 64_000
+COPIES_OF_STATE = 4
+BYTES_PER_VALUE = 32
+
+
+def replay(record: Record, state: bytes | None, log: Rows | None) -> Forecaster:
+    """The forecaster that these stored parts stand for."""
+    forecaster = Forecaster(record.settings) if state is None else Forecaster.restore(state)
+    _follow(forecaster, log, record, after_task=0)
+    return forecaster
+
+
+def _follow(forecaster: Forecaster, rows: Rows | None, record: Record, after_task: int) -> list[Anomaly]:
+    anomalies = forecaster.apply(rows).anomalies if rows else []
+    if record.tasks_closed > after_task:
+        for job in record.jobs:
+            if job.number > after_task and job.in_log:
+                forecaster.seal(job.through)
+    return anomalies
+
+
+class Live:
+    """The forecaster changes only after the store has, so a refused or failed write leaves nothing to undo."""
+
+    def __init__(self, stored: Stored, forecaster: Forecaster, logged: int = 0) -> None:
+        self.stored, self.forecaster = stored, forecaster
+        self.logged = logged  # rows that this process has seen in the log, those replaced since included
+        self.last_forecast: tuple[object, Forecast] | None = None  # by what was asked
+        self.sound = True
+        self._state_bytes = forecaster.summary().state_bytes
+        self._planned: tuple[str, Rows] | None = None
+
+    @classmethod
+    async def load(cls, store: Store, name: str) -> Self:
+        stored, log = await Stored.read_with_log(store, name)
+        state = None if stored.record.state is None else await stored.blob(stored.record.state)
+        return await asyncio.to_thread(lambda: cls(stored, replay(stored.record, state, log), len(log or ())))
+
+    @property
+    def record(self) -> Record:
+        return self.stored.record
+
+    @property
+    def weight(self) -> int:
+        """About how many bytes of memory it takes."""
+        values = (self.logged + (len(self._planned[1]) if self._planned else 0)) * (len(self.record.settings.columns) + 1)
+        return FIXED_BYTES + COPIES_OF_STATE * self._state_bytes + BYTES_PER_VALUE * values
+
+    async def catch_up(self) -> bool:
+        """Take in what others have written. False if only loading it anew can."""
+        store, name, stamp = self.stored.store, self.stored.name, self.stored.stamp
+        reading = await store.read(name, stamp)
+        if reading is None or reading.stamp.id != stamp.id or not self.sound:
+            return False
+        if reading.stamp == stamp:
+            return True
+        record = self.record if reading.record is None else decode_record(reading.record)
+        if record.epoch != self.record.epoch or reading.stamp < stamp:
+            return False
+        rows = await offload(sum(map(len, reading.entries)), lambda: decode_log(reading.entries))
+        await self._advance(Stored(store, name, reading.stamp, record), rows)
+        return True
+
+    async def append(self, record: Record, rows: Rows | None = None, receipt: Receipt | None = None) -> list[Anomaly]:
+        """Commit rows, boundaries or both, then follow."""
+        return await self._advance(await self.stored.append(record, rows, receipt), rows)
+
+    async def planned_controls(self) -> Rows | None:
+        key = self.record.controls
+        if key is None:
+            return None
+        if self._planned is None or self._planned[0] != key:
+            self._planned = key, decode_rows(await self.stored.blob(key))
+        return self._planned[1]
+
+    async def _advance(self, stored: Stored, rows: Rows | None) -> list[Anomaly]:
+        closed = self.record.tasks_closed
+        # A boundary or a corrected row may make the forecaster go through its rows again.
+        last = self.forecaster.summary().last_key
+        replays = stored.record.tasks_closed > closed or bool(rows and last is not None and rows.keys[0] <= last)
+        self.logged += len(rows or ())
+        work = (self.logged if replays else len(rows or ())) * len(self.record.settings.columns)
+        self.sound, self.last_forecast = False, None
+        anomalies = await offload(work, lambda: _follow(self.forecaster, rows, stored.record, closed))
+        self.sound, self.stored = True, stored
+        return anomalies
