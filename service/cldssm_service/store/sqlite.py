@@ -3,11 +3,12 @@
 import asyncio
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cldssm_service.errors import StartupError, UnavailableError
 from cldssm_service.store.base import Change, Reading, Receipt, Stamp
@@ -40,6 +41,12 @@ FROM streams WHERE name = ?
 """
 
 
+class _Write(NamedTuple):
+    work: Callable[[sqlite3.Connection], Any]
+    erase: bool
+    done: Future[Any]
+
+
 class SqliteStore:
     """Reads run on the event loop, since they never wait for a writer. Writes run in a thread of their own."""
 
@@ -51,6 +58,7 @@ class SqliteStore:
         except (OSError, sqlite3.Error) as error:
             raise StartupError(f"cannot open {self._path} ({error}); choose another --data-dir") from error
         self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._waiting: deque[_Write] = deque()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
@@ -131,15 +139,29 @@ class SqliteStore:
             return self._reader.execute(query, parameters).fetchall()
 
     async def _write(self, work: Callable[[sqlite3.Connection], Result], erase: bool = False) -> Result:
-        def run() -> Result:
-            with _transaction(self._writer, "BEGIN IMMEDIATE") as db:
-                result = work(db)
-            if erase:  # secure_delete has zeroed the pages, but the write-ahead log still holds their past
-                with _available():
-                    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-            return result
+        done: Future[Result] = Future()
+        done.set_running_or_notify_cancel()
+        self._waiting.append(_Write(work, erase, done))
+        self._thread.submit(self._flush)
+        return await asyncio.wrap_future(done)
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, run)
+    def _flush(self) -> None:
+        """All the writes that wait share one transaction, and so one flush to disk."""
+        writes = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        if not writes:
+            return
+        try:
+            with _transaction(self._writer, "BEGIN IMMEDIATE") as db:
+                results = [write.work(db) for write in writes]
+            if any(write.erase for write in writes):
+                with _available():  # secure_delete has zeroed the pages, but the write-ahead log holds their past
+                    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        except Exception as error:
+            for write in writes:
+                write.done.set_exception(error)
+        else:
+            for write, result in zip(writes, results, strict=True):
+                write.done.set_result(result)
 
 
 @contextmanager

@@ -38,6 +38,14 @@ class Idempotency(NamedTuple):
     fingerprint: bytes  # of the request, at a fixed length
 
 
+class Remarks(NamedTuple):
+    """What the table reader adds to the answer."""
+
+    rejected: Sequence[RowError] = ()
+    warnings: Sequence[str] = ()
+    notes: dict[str, Any] | None = None
+
+
 @dataclass(frozen=True)
 class Ingest:
     stream: str
@@ -45,7 +53,7 @@ class Ingest:
     task: str | None = None
     close: bool = False
     settings: dict[str, Any] = field(default_factory=dict)  # for a new stream; an existing one must agree
-    rejected: Sequence[RowError] = ()  # by the table reader
+    remarks: Remarks = field(default_factory=Remarks)
     idempotency: Idempotency | None = None
 
 
@@ -139,14 +147,15 @@ def _retagged(live: Live, tag: str | None, rows: Rows) -> tuple[Record, Job | De
 
 
 def _answer(request: Ingest, review: Review, record: Record) -> IngestAnswer:
-    errors = review.errors[: limits.MAX_REPORTED_ROWS]
+    errors, remarks = review.errors[: limits.MAX_REPORTED_ROWS], request.remarks
     if isinstance(request.observations, pd.DataFrame):
         errors = [error._replace(row=int(request.observations.index[error.row])) for error in errors]
-        errors = sorted([*errors, *request.rejected], key=lambda error: error.row)[: limits.MAX_REPORTED_ROWS]
+        errors = sorted([*errors, *remarks.rejected], key=lambda error: error.row)[: limits.MAX_REPORTED_ROWS]
     counts = (review.accepted, review.updated, review.duplicate, review.late)
     faults = [RowFault(int(row), column, cause) for row, column, cause in errors]
-    rejected = review.rejected + len(request.rejected)
-    answer = IngestAnswer(request.stream, *counts, rejected, faults, list(review.warnings), record.open_name)
+    rejected = review.rejected + len(remarks.rejected)
+    warnings = [*remarks.warnings, *review.warnings]
+    answer = IngestAnswer(request.stream, *counts, rejected, faults, warnings, record.open_name, notes=remarks.notes)
     if rejected and not any(counts):
         metrics.count_rows(answer)
         raise nothing_usable(errors)

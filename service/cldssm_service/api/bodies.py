@@ -1,0 +1,95 @@
+"""Read request bodies within the limits.
+
+FastAPI's own reading has no limits, and takes `curl -d` for a form.
+"""
+
+import asyncio
+import codecs
+import gzip
+import io
+import zlib
+from typing import Any
+
+from fastapi import Request
+from pydantic import BaseModel
+from pydantic_core import from_json
+from starlette.requests import ClientDisconnect
+
+from cldssm.errors import InvalidInputError
+from cldssm_service.errors import TooLargeError
+from cldssm_service.limits import MAX_BODY_VALUES, MEBIBYTE
+from cldssm_service.streams.cache import Streams
+
+VALUES_PER_CONTAINER = 2  # an empty list or object takes as much memory as two numbers
+
+
+def streams_of(request: Request) -> Streams:
+    streams: Streams = request.app.state.streams
+    return streams
+
+
+async def read_body(request: Request, limit_mb: int | None = None) -> bytes:
+    """The unpacked body. Reading stops at the limit, by default that for every body but an import's."""
+    limit = (limit_mb or streams_of(request).config.max_body_mb) * MEBIBYTE
+    _check_size(int(request.headers.get("content-length", 0)), limit)
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            _check_size(len(body), limit)
+    except ClientDisconnect:
+        raise InvalidInputError("the body was cut short") from None
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise InvalidInputError(f"Content-Encoding {encoding[:20]!r} is not supported; use gzip, or none")
+    return await asyncio.to_thread(_gunzip, body, limit) if encoding == "gzip" else bytes(body)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"the body is over the limit of {limit // MEBIBYTE} MiB; send smaller batches")
+
+
+def _gunzip(packed: bytearray, limit: int) -> bytes:
+    try:
+        body = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInputError(f"the body is not valid gzip ({error}), as its Content-Encoding says") from None
+    _check_size(len(body), limit)
+    return body
+
+
+def parse_json(body: bytes) -> Any:
+    """NaN and Infinity pass, so that they cost their row and not the batch. No body is an empty object."""
+    if len(body) > MAX_BODY_VALUES:
+        containers = body.count(b"[") + body.count(b"{")
+        if body.count(b",") + VALUES_PER_CONTAINER * containers > MAX_BODY_VALUES:
+            raise TooLargeError(f"the body is over the limit of {MAX_BODY_VALUES:,} values; send smaller batches")
+    try:
+        return from_json(body.removeprefix(codecs.BOM_UTF8) or b"{}", cache_strings="keys")
+    except ValueError as error:
+        raise InvalidInputError(
+            f'the body is not JSON ({error}); send it like {{"observations": [1.5, 1.7]}}, '
+            "or a table with Content-Type: text/csv"
+        ) from None
+
+
+async def read_json(request: Request) -> Any:
+    return parse_json(await read_body(request))
+
+
+def takes(model: type[BaseModel] | None, *raw_types: str, required: bool = True) -> dict[str, Any]:
+    """OpenAPI's description of a body that the route reads itself."""
+    content: dict[str, Any] = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in raw_types}
+    if model is not None:
+        schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+        content = {"application/json": {"schema": schema}} | content
+    return {"requestBody": {"required": required, "content": content}}
+
+
+def share_definitions(openapi: dict[str, Any]) -> None:
+    """Move the definitions that `takes` left inside bodies to where its references point."""
+    operations = [operation for path in openapi["paths"].values() for operation in path.values()]
+    for operation in operations:
+        for content in operation.get("requestBody", {}).get("content", {}).values():
+            openapi["components"]["schemas"].update(content["schema"].pop("$defs", {}))

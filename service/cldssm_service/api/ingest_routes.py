@@ -1,0 +1,92 @@
+"""Routes that add and withdraw rows."""
+
+import hashlib
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from cldssm_service.api.batches import Outcomes, each, outcome
+from cldssm_service.api.bodies import parse_json, read_body, streams_of, takes
+from cldssm_service.api.replies import reply
+from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, Strict, WithdrawQuery
+from cldssm_service.api.uploads import read_upload
+from cldssm_service.streams.answers import IngestAnswer, Withdrawal
+from cldssm_service.streams.ingest import Idempotency, Ingest, ingest
+from cldssm_service.streams.repairs import withdraw_rows
+
+router = APIRouter(tags=["rows"])
+
+IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "For a day, a repeat with the same key adds nothing. Rows with times need none.",
+    "schema": {"type": "string"},
+}
+# FastAPI spends more on each declared parameter than the library spends on a row, so the route reads them itself.
+INGEST_PARAMETERS = [
+    {"name": name, "in": "query", "schema": schema}
+    for name, schema in CsvQuery.model_json_schema()["properties"].items()
+]
+REPEATABLE = ("time", "target", "control", "missing")
+
+
+@router.post(
+    "/ingest",
+    response_model=IngestAnswer | Outcomes[IngestAnswer],
+    openapi_extra=takes(IngestBody, "text/csv") | {"parameters": [*INGEST_PARAMETERS, IDEMPOTENCY_KEY]},
+)
+async def add_rows(request: Request) -> Response:
+    """Add rows, and create the stream if need be. The query's options after `stream`, `task` and `close` are for CSV."""
+    given = request.query_params
+    query: dict[str, Any] = {key: given.getlist(key) if key in REPEATABLE else given[key] for key in given}
+    content = await read_body(request)
+    if request.headers.get("content-type", "").lower().startswith("text/csv"):
+        return await _add_table(request, content, CsvQuery.model_validate(query))
+    body = IngestBody.model_validate(parse_json(content)).joined(IngestQuery.model_validate(query))
+    (single,) = _with_keys(request, content, [_ingest_of(body)])
+    return reply(await ingest(streams_of(request), single))
+
+
+@router.post(
+    "/batch/ingest",
+    response_model=Outcomes[IngestAnswer],
+    openapi_extra=takes(IngestBatch) | {"parameters": [IDEMPOTENCY_KEY]},
+)
+async def add_rows_to_many(request: Request, query: Annotated[Strict, Query()]) -> Response:
+    """Add rows to many streams. Each succeeds or fails alone."""
+    content = await read_body(request)
+    batch = IngestBatch.model_validate(parse_json(content))
+    return reply(await _ingest_many(request, _with_keys(request, content, list(map(_ingest_of, batch.requests)))))
+
+
+@router.delete("/rows", response_model=Withdrawal)
+async def withdraw(request: Request, query: Annotated[WithdrawQuery, Query()]) -> Response:
+    """Withdraw rows of the open task, from `first` to `last` inclusive."""
+    return reply(await withdraw_rows(streams_of(request), query.name, query.first, query.last))
+
+
+async def _add_table(request: Request, content: bytes, query: CsvQuery) -> Response:
+    streams = streams_of(request)
+    is_long, ingests = await read_upload(streams, content, query)
+    ingests = _with_keys(request, content, ingests)
+    return reply(await (_ingest_many(request, ingests) if is_long else ingest(streams, ingests[0])))
+
+
+async def _ingest_many(request: Request, ingests: list[Ingest]) -> Outcomes[IngestAnswer]:
+    streams = streams_of(request)
+    return Outcomes(await each(ingests, lambda one: outcome(one.stream, ingest(streams, one))))
+
+
+def _ingest_of(body: IngestBody) -> Ingest:
+    settings = {} if body.controls is None else {"controls": body.controls}
+    return Ingest(body.name, body.observations, body.task, body.close, settings)
+
+
+def _with_keys(request: Request, content: bytes, ingests: list[Ingest]) -> list[Ingest]:
+    """Each part of a request gets a key of its own, since two may go to one stream."""
+    key = request.headers.get("idempotency-key")
+    if not key:
+        return ingests
+    stem, fingerprint = hashlib.sha256(key.encode()).hexdigest()[:32], hashlib.sha256(content).digest()
+    return [replace(one, idempotency=Idempotency(f"{stem}.{n}", fingerprint)) for n, one in enumerate(ingests)]

@@ -1,0 +1,164 @@
+"""What the routes take in their queries and bodies. An unknown key is always an error."""
+
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
+
+from fastapi import Path
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+
+from cldssm.errors import InvalidInputError
+from cldssm.limits import MAX_HORIZON, MAX_QUANTILES
+from cldssm.settings import IsoDuration
+from cldssm_service import limits
+from cldssm_service.streams.forecasts import Question
+from cldssm_service.streams.names import DEFAULT_STREAM, Name, checked_name
+
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_ROW = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "array", "items": _CELL}, _CELL]}
+
+# The library checks each row, so that a faulty one is rejected alone.
+RowList = Annotated[list[Annotated[Any, WithJsonSchema(_ROW)]], Field(max_length=limits.MAX_BATCH_ROWS)]
+Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
+Wait = Annotated[float, Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end.")]
+Format = Literal["json", "csv"]
+PathName = Annotated[str, Path(), AfterValidator(lambda encoded: checked_name(unquote(encoded)))]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Addressed(Strict):
+    stream: Name | None = Field(None, description=f"Default: `{DEFAULT_STREAM}`.")
+
+    @property
+    def name(self) -> str:
+        return self.stream or DEFAULT_STREAM
+
+    def joined(self, query: "Addressed") -> Self:
+        """This body, with what the query says about the same things."""
+        shared = query.model_fields_set.intersection(type(self).model_fields)
+        given = {key: value for key in shared if (value := getattr(query, key)) is not None}
+        for key in self.model_fields_set.intersection(given):
+            if getattr(self, key) not in (None, given[key]):
+                raise InvalidInputError(f"the query and the body disagree about {key!r}; give it once")
+        return self.model_copy(update=given) if given else self
+
+
+class WaitQuery(Addressed):
+    wait: Wait = 0
+
+
+class TableQuery(Strict):
+    """How to read a `text/csv` body: the file options of `cldssm ingest`."""
+
+    time: list[str] = []
+    target: list[str] = []
+    control: list[str] = []
+    series: str | None = None
+    timezone: str | None = None
+    step: IsoDuration | None = None
+    day_first: bool | None = None
+    time_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: list[str] = []
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+class IngestQuery(Addressed):
+    task: Name | None = Field(None, validation_alias=AliasChoices("task", "task_id"))
+    close: bool = False
+
+
+class CsvQuery(IngestQuery, TableQuery):
+    pass
+
+
+class IngestBody(IngestQuery):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"observations": [1.5, 1.7, 1.6]}]})
+
+    observations: RowList
+    controls: list[str] | None = Field(None, description="The columns that a new stream takes as controls.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_bare_array(cls, body: Any) -> Any:
+        return {"observations": body} if isinstance(body, list) else body
+
+
+class ControlsBody(Addressed):
+    controls: RowList
+
+
+class Asking(Addressed):
+    horizon: Horizon | None = Field(None, description="Steps ahead. Default: the stream's horizon.")
+    quantiles: list[Annotated[float, Field(gt=0, lt=1)]] | None = Field(None, min_length=1, max_length=MAX_QUANTILES)
+    level: list[Annotated[float, Field(gt=0, lt=100)]] | None = Field(None, min_length=1, max_length=MAX_QUANTILES)
+    component: str | None = Field(None, description="`blend`, or `dssm` for the deep state-space model alone.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_commas(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return given | {key: _numbers(given[key]) for key in ("quantiles", "level") if given.get(key) is not None}
+
+    def question(self) -> Question:
+        return Question(**{key: value for key, value in self if key not in ("stream", "format")})
+
+
+def _numbers(given: Any) -> list[Any]:
+    """0.1,0.9 as well as a list, or one number."""
+    parts = given if isinstance(given, list) else [given]
+    return [piece for part in parts for piece in (part.split(",", MAX_QUANTILES) if isinstance(part, str) else [part])]
+
+
+class ForecastQuery(Asking):
+    format: Format = "json"
+
+
+class ForecastRequest(Asking):
+    controls: RowList | None = Field(None, description="One row for each future step, by time or by position.")
+    context: RowList | None = Field(None, description="Rows to forecast from, in place of the live state.")
+
+
+class ForecastBody(ForecastRequest, ForecastQuery):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"horizon": 200, "level": [80, 95]}]})
+
+
+class WithdrawQuery(Addressed):
+    first: str | None = Field(None, max_length=100, description="A time, or a step number.")
+    last: str | None = Field(None, max_length=100)
+    all: bool = Field(False, description="Withdraw the whole open task.")
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.all == (self.first is not None or self.last is not None):
+            raise ValueError("give first, last or both, or else all=true")
+        return self
+
+
+class RollbackBody(Strict):
+    version: int | None = Field(None, description="Default: the one before the present.")
+
+
+class HistoryQuery(Strict):
+    target: list[str] = []
+    points: int = Field(1000, ge=1, le=limits.MAX_HISTORY_POINTS)
+
+
+class BatchWaitQuery(Strict):
+    wait: Wait = 0
+
+
+class IngestBatch(Strict):
+    requests: list[IngestBody] = Field(max_length=limits.MAX_BATCH_STREAMS)
+
+
+class CloseBatch(Strict):
+    requests: list[Addressed] = Field(max_length=limits.MAX_BATCH_STREAMS)
+
+
+class ForecastBatch(Strict):
+    requests: list[ForecastRequest] = Field(max_length=limits.MAX_BATCH_STREAMS)

@@ -1,0 +1,44 @@
+"""A stream's recent past, in a size that a chart can take."""
+
+import asyncio
+
+import numpy as np
+
+from cldssm.arrays import Floats, Ints
+from cldssm.errors import InvalidInputError
+from cldssm_service import limits
+from cldssm_service.streams.answers import HistoryAnswer, Trace, show_anomalies, show_times
+from cldssm_service.streams.cache import Streams
+from cldssm_service.streams.live import Live
+
+
+async def history(streams: Streams, name: str, targets: list[str], points: int) -> HistoryAnswer:
+    return await streams.run(name, lambda live: asyncio.to_thread(_history, live, targets, points))
+
+
+def _history(live: Live, targets: list[str], points: int) -> HistoryAnswer:
+    known = live.record.settings.targets
+    if unknown := [target for target in targets if target not in known]:
+        raise InvalidInputError(f"the stream has no target {unknown[0]!r}; choose among {known}")
+    columns = {target: known.index(target) for target in targets or known}
+    past, timed = live.forecaster.history(), bool(live.forecaster.summary().timed)
+    anomalies = [anomaly for anomaly in past.anomalies if anomaly.target in columns]
+    return HistoryAnswer(
+        stream=live.stored.name,
+        fit=_trace(past.fit_keys, past.fit, timed, columns, points),
+        rows=_trace(past.rows.keys, past.rows.values, timed, columns, points),
+        anomalies=show_anomalies(anomalies[-limits.MAX_REPORTED_ROWS :], timed),
+        boundaries=show_times(past.boundaries, timed),
+    )
+
+
+def _trace(keys: Ints, values: Floats, timed: bool, columns: dict[str, int], points: int) -> Trace:
+    """Means over equal runs of rows, each at the time of its last row."""
+    if not len(keys):
+        return Trace([], {target: [] for target in columns})
+    edges = np.linspace(0, len(keys), min(points, len(keys)) + 1).round().astype(np.int64)
+    chosen = values[:, list(columns.values())]
+    sums = np.add.reduceat(np.nan_to_num(chosen), edges[:-1])
+    counts = np.add.reduceat(~np.isnan(chosen), edges[:-1], dtype=np.int64)
+    means = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+    return Trace(show_times(keys[edges[1:] - 1], timed), dict(zip(columns, means.T.tolist(), strict=True)))
