@@ -85,4 +85,6 @@ def _note(request: Request, status: int, seconds: float) -> None:
     metrics.REQUEST_SECONDS.labels(route).observe(seconds)
     level = logging.DEBUG if status < 400 else logging.INFO
     if log.isEnabledFor(level):
-        log.log(level, "request", extra={"method": request.method, "route": route, "status": status, "seconds": seconds})
+        log.log(
+            level, "request", extra={"method": request.method, "route": route, "status": status, "seconds": seconds}
+        )

@@ -7,6 +7,7 @@ from fastapi import Path
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from cldssm.errors import InvalidInputError
+from cldssm.forecast import Component
 from cldssm.limits import MAX_HORIZON, MAX_QUANTILES
 from cldssm.settings import IsoDuration
 from cldssm_service import limits
@@ -95,7 +96,7 @@ class Asking(Addressed):
     horizon: Horizon | None = Field(None, description="Steps ahead. Default: the stream's horizon.")
     quantiles: list[Annotated[float, Field(gt=0, lt=1)]] | None = Field(None, min_length=1, max_length=MAX_QUANTILES)
     level: list[Annotated[float, Field(gt=0, lt=100)]] | None = Field(None, min_length=1, max_length=MAX_QUANTILES)
-    component: str | None = Field(None, description="`blend`, or `dssm` for the deep state-space model alone.")
+    component: Component | None = Field(None, description="`dssm` is the deep state-space model alone.")
 
     @model_validator(mode="before")
     @classmethod

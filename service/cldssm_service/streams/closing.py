@@ -36,12 +36,12 @@ async def close_task(streams: Streams, name: str, through: int | None = None) ->
     return await streams.run(name, close)
 
 
-async def close_due(streams: Streams, name: str, final: bool) -> Job | None:
-    """Make every automatic close that is due, and give the last job. `final` says that a close by hand follows."""
+async def close_due(streams: Streams, name: str) -> Job | None:
+    """Make every automatic close that is due, and give the last job."""
     latest = None
 
     async def close_next(live: Live) -> Job | None:
-        through = live.forecaster.close_due(final)
+        through = live.forecaster.close_due()
         if through is None or len(live.record.held) >= limits.MAX_HELD_TASKS:
             return None
         rows = live.forecaster.open_rows

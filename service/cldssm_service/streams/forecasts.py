@@ -45,7 +45,7 @@ class Question:
     def values(self, live: Live) -> int:
         """How many numbers the answer has, at most."""
         settings = live.record.settings
-        quantiles = len(self.quantiles or ()) + 2 * len(self.level or ()) or USUAL_QUANTILES
+        quantiles = len(self.quantiles or ()) + 3 * len(self.level or ()) or USUAL_QUANTILES
         return (self.horizon or settings.horizon) * len(settings.targets) * (quantiles + 1)
 
 
@@ -90,7 +90,7 @@ def _show(live: Live, result: Forecast) -> ForecastAnswer:
     levels = [str(float(level)) for level in result.levels]
     means, quantiles = result.mean.T.tolist(), result.quantiles.transpose(1, 2, 0).tolist()
     series = zip(result.targets, means, quantiles, strict=True)
-    timed = bool(live.forecaster.summary().timed)
+    origin = result.origin if result.timed else live.last_key or 0
     return ForecastAnswer(
         stream=live.stored.name,
         model_version=live.record.model_version,
@@ -98,8 +98,8 @@ def _show(live: Live, result: Forecast) -> ForecastAnswer:
         component=result.component,
         controls=result.controls,
         pending_tasks=len(live.record.pending),
-        origin=show_time(result.origin, timed),
-        age_seconds=round(time.time() - result.origin / SECOND, 3) if timed else None,
+        origin=show_time(result.origin, result.timed),
+        age_seconds=round(time.time() - origin / SECOND, 3) if live.timed else None,
         time=show_times(result.keys, result.timed),
         forecast={name: TargetForecast(mean, dict(zip(levels, rest, strict=True))) for name, mean, rest in series},
     )
@@ -107,7 +107,7 @@ def _show(live: Live, result: Forecast) -> ForecastAnswer:
 
 async def store_controls(streams: Streams, name: str, rows: list[Any]) -> ControlsAnswer:
     async def store(live: Live) -> ControlsAnswer:
-        settings, last = live.record.settings, live.forecaster.summary().last_key
+        settings, last = live.record.settings, live.last_key
         if not settings.controls:
             raise ConflictError("the stream has no controls; declare them with PUT /streams/{name}")
         size = len(rows) * len(settings.controls)

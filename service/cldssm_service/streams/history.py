@@ -21,7 +21,7 @@ def _history(live: Live, targets: list[str], points: int) -> HistoryAnswer:
     if unknown := [target for target in targets if target not in known]:
         raise InvalidInputError(f"the stream has no target {unknown[0]!r}; choose among {known}")
     columns = {target: known.index(target) for target in targets or known}
-    past, timed = live.forecaster.history(), bool(live.forecaster.summary().timed)
+    past, timed = live.forecaster.history(), live.timed
     anomalies = [anomaly for anomaly in past.anomalies if anomaly.target in columns]
     return HistoryAnswer(
         stream=live.stored.name,

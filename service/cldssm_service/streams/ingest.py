@@ -70,7 +70,7 @@ async def ingest(streams: Streams, request: Ingest) -> IngestAnswer:
     answer, last_key, close_is_due, receipted = await streams.run(
         name, lambda live: _append(streams, live, request), lambda: _first_settings(streams, request)
     )
-    if close_is_due and (job := await close_due(streams, name, final=request.close)):
+    if close_is_due and (job := await close_due(streams, name)):
         answer.closed = show_closed(job)
     if request.close and last_key is not None:
         answer.closed = show_closed(await close_task(streams, name, last_key))
@@ -108,8 +108,7 @@ async def _append(streams: Streams, live: Live, request: Ingest) -> _Appended:
         anomalies = await live.append(record, review.rows, receipt)
         answer.anomalies = show_anomalies(anomalies[-limits.MAX_REPORTED_ROWS :], review.rows.timed)
     metrics.count_rows(answer)
-    last_key = forecaster.summary().last_key if request.close else None
-    return _Appended(answer, last_key, forecaster.close_due(request.close) is not None, receipt and receipt.value)
+    return _Appended(answer, live.last_key, forecaster.close_due() is not None, receipt and receipt.value)
 
 
 def _now() -> int:
@@ -197,4 +196,4 @@ async def _earlier_answer(live: Live, request: Ingest) -> _Appended | None:
         raise InvalidInputError("this Idempotency-Key was used for another request; give each batch a key of its own")
     answer = _ANSWER.validate_json(receipt.removeprefix(fingerprint))
     unclosed = request.close and (answer.closed is None or answer.closed.name != answer.task)
-    return _Appended(answer, live.forecaster.summary().last_key if unclosed else None, False, receipt)
+    return _Appended(answer, live.last_key if unclosed else None, False, receipt)

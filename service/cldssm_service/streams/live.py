@@ -43,7 +43,8 @@ class Live:
         self.logged = logged  # rows that this process has seen in the log, those replaced since included
         self.last_forecast: tuple[object, Forecast] | None = None  # by what was asked
         self.sound = True
-        self._state_bytes = forecaster.summary().state_bytes
+        summary = forecaster.summary()
+        self.last_key, self.timed, self._state_bytes = summary.last_key, summary.timed, summary.state_bytes
         self._planned: tuple[str, Rows] | None = None
 
     @classmethod
@@ -59,7 +60,9 @@ class Live:
     @property
     def weight(self) -> int:
         """About how many bytes of memory it takes."""
-        values = (self.logged + (len(self._planned[1]) if self._planned else 0)) * (len(self.record.settings.columns) + 1)
+        values = (self.logged + (len(self._planned[1]) if self._planned else 0)) * (
+            len(self.record.settings.columns) + 1
+        )
         return FIXED_BYTES + COPIES_OF_STATE * self._state_bytes + BYTES_PER_VALUE * values
 
     async def catch_up(self) -> bool:
@@ -92,11 +95,13 @@ class Live:
     async def _advance(self, stored: Stored, rows: Rows | None) -> list[Anomaly]:
         closed = self.record.tasks_closed
         # A boundary or a corrected row may make the forecaster go through its rows again.
-        last = self.forecaster.summary().last_key
+        last = self.last_key
         replays = stored.record.tasks_closed > closed or bool(rows and last is not None and rows.keys[0] <= last)
         self.logged += len(rows or ())
         work = (self.logged if replays else len(rows or ())) * len(self.record.settings.columns)
         self.sound, self.last_forecast = False, None
         anomalies = await offload(work, lambda: _follow(self.forecaster, rows, stored.record, closed))
         self.sound, self.stored = True, stored
+        if rows and (last is None or rows.keys[-1] > last):
+            self.last_key, self.timed = int(rows.keys[-1]), rows.timed
         return anomalies
