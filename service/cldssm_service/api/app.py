@@ -57,6 +57,8 @@ class Gate:
         self.app, self.config = app, config
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
         request, started, status = Request(scope), time.perf_counter(), 500
 
         async def send_noted(message: Message) -> None:

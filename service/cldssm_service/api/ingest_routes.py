@@ -37,7 +37,7 @@ REPEATABLE = ("time", "target", "control", "missing")
     openapi_extra=takes(IngestBody, "text/csv") | {"parameters": [*INGEST_PARAMETERS, IDEMPOTENCY_KEY]},
 )
 async def add_rows(request: Request) -> Response:
-    """Add rows, and create the stream if need be. The query's options after `stream`, `task` and `close` are for CSV."""
+    """Add rows, and create the stream if need be. In the query, all but `stream`, `task` and `close` is for CSV."""
     given = request.query_params
     query: dict[str, Any] = {key: given.getlist(key) if key in REPEATABLE else given[key] for key in given}
     content = await read_body(request)

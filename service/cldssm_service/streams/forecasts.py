@@ -79,8 +79,8 @@ async def forecast(streams: Streams, name: str, question: Question, allowance: A
 def _forecast(live: Live, question: Question, planned: Rows | None) -> Forecast:
     if live.last_forecast and live.last_forecast[0] == question:
         return live.last_forecast[1]
-    asked = {key: value for key, value in vars(question).items() if value is not None}
-    result = live.forecaster.forecast(**{"horizon": live.record.settings.horizon} | asked, planned=planned)
+    asked: dict[str, Any] = vars(question) | {"horizon": question.horizon or live.record.settings.horizon}
+    result = live.forecaster.forecast(**asked, planned=planned)
     if question.controls is None and question.context is None and question.values(live) <= REMEMBERED_VALUES:
         live.last_forecast = question, result
     return result

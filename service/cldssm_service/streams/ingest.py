@@ -99,7 +99,7 @@ async def _append(streams: Streams, live: Live, request: Ingest) -> _Appended:
     review = await offload(size, lambda: forecaster.review(forecaster.read(request.observations), _now()))
     record, closed = _retagged(live, request.task, review.rows)
     answer = _answer(request, review, record)
-    answer.closed = closed and show_closed(closed)
+    answer.closed = show_closed(closed) if closed else None
     answer.created = forecaster.settings if was_new else None
     receipt = _receipt(request, answer)
     if review.rows:

@@ -1,4 +1,4 @@
-"""Ingest for senders that read no answer: faults are noted on the stream, and new fields are taken in if they can be."""
+"""Ingest for senders that read no answer: faults are noted on the stream, and new fields join it if they can."""
 
 import logging
 from contextlib import suppress

@@ -1,5 +1,6 @@
 """The server's own worker. Its options come on standard input, and it stops when that closes, even if by a kill."""
 
+import os
 import signal
 import sys
 import threading
@@ -9,7 +10,7 @@ from cldssm_service.worker import work_until_stopped
 
 
 def _stop_with_parent() -> None:
-    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    os.read(sys.stdin.fileno(), 1)  # a read of sys.stdin would hold a lock that the exit needs
     signal.raise_signal(signal.SIGTERM)
 
 
