@@ -33,7 +33,9 @@ def test_a_bare_array_is_the_observations(api, rows, targets):
 
 def test_a_first_request_may_use_other_names(http, stream):
     body = {"stream": stream, "task_id": 7, "observations": [{"ds": "2024-01-01", "y": 1}]}
-    answer = checked(http.post("/ingest", content=gzip.compress(json.dumps(body).encode()), headers={"Content-Encoding": "gzip"}))
+    answer = checked(
+        http.post("/ingest", content=gzip.compress(json.dumps(body).encode()), headers={"Content-Encoding": "gzip"})
+    )
     assert (answer["stream"], answer["task"], answer["created"]["targets"]) == (stream, "7", ["y"])
 
 
@@ -105,7 +107,11 @@ def test_a_csv_body_gives_the_same_stream_as_json(api, twin):
     text = "\r\n".join(["when;load;heat", *lines, f"{at(30)};broken;1"])
     query = {"stream": api.name, "task": "file", "control": "heat"}
     answer = checked(api.http.post("/ingest", content=text, headers=CSV, params=query))
-    assert (counts(answer), answer["task"], answer["notes"]["time"]) == ({"accepted": 30, "rejected": 1}, "file", ["when"])
+    assert (counts(answer), answer["task"], answer["notes"]["time"]) == (
+        {"accepted": 30, "rejected": 1},
+        "file",
+        ["when"],
+    )
     assert answer["errors"][0]["row"] == 32
     twin.ingest(rows, controls=["heat"])
     assert api.numbers() == twin.numbers()

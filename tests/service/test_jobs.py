@@ -13,10 +13,11 @@ from cldssm_service.worker.job import learn_next
 from tests.support.api import Api, hourly
 
 
-
 @pytest.fixture(params=["sqlite", "redis"])
 def service(request, in_process):
-    return in_process(kept_versions=2, redis_url=request.getfixturevalue("redis_url") if request.param == "redis" else None)
+    return in_process(
+        kept_versions=2, redis_url=request.getfixturevalue("redis_url") if request.param == "redis" else None
+    )
 
 
 @pytest.fixture

@@ -101,7 +101,9 @@ def test_daily_patterns_follow_the_local_clock_over_daylight_saving(api, change,
     assert pd.Timestamp(forecast["time"][mean(forecast).argmax()]).tz_convert(zone).hour == 8
 
 
-@pytest.mark.parametrize(("kind", "expected"), [("MS", ["2024-01-01", "2024-02-01"]), ("ME", ["2024-01-31", "2024-02-29"])])
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("MS", ["2024-01-01", "2024-02-01"]), ("ME", ["2024-01-31", "2024-02-29"])]
+)
 def test_monthly_forecasts_fall_on_the_same_kind_of_day(api, kind, expected):
     months = pd.date_range("2022-01-01", periods=24, freq=kind)
     api.ingest([{"time": str(month.date()), "load": month.month} for month in months])
@@ -109,7 +111,9 @@ def test_monthly_forecasts_fall_on_the_same_kind_of_day(api, kind, expected):
 
 
 def test_unix_milliseconds_never_become_the_year_50000(api):
-    reply = api.send("POST", "/ingest", [{"time": int(START.timestamp() + 3600 * n) * 1000, "load": n} for n in range(3)])
+    reply = api.send(
+        "POST", "/ingest", [{"time": int(START.timestamp() + 3600 * n) * 1000, "load": n} for n in range(3)]
+    )
     assert reply.status_code == 200
     answer = api.forecast()
     assert answer["origin"] == at(2)
