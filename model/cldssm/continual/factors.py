@@ -1,0 +1,61 @@
+"""Choose the running memory: keep raw the examples that the posterior's Gaussian factors describe worst."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cldssm.arrays import Floats
+from cldssm.continual.gaussian import Gaussian
+from cldssm.continual.memory import Memory
+from cldssm.continual.task import EXAMPLES_AT_ONCE, Task
+
+PAIRS_OF_DRAWS = 8
+
+
+class Factors(NamedTuple):
+    """Each example's log r(w) = slope · (w - m) - precision · (w - m)² / 2 + constant, around the posterior mean m."""
+
+    slope: Floats  # [example, weight]: E_q[∇ log p]
+    precision: Floats  # [example, weight]: -2 ∂/∂Σ E_q[log p]
+    score: Floats  # [example]: the standard deviation under q of the residual log p - log r
+
+
+def gaussian_factors(task: Task, memory: Memory, posterior: Gaussian, noise: Floats, seed: int) -> Factors:
+    """Estimate the factors at the weights m + σ `noise` [draw, weight]."""
+    import torch
+
+    offsets = (noise / np.sqrt(posterior.precision)).astype(posterior.mean.dtype)
+    power = memory.power * task.data.example_size
+    slope = precision = np.zeros((memory.count, len(posterior.mean)))
+    values = []
+    for offset in offsets:
+        weights = posterior.mean + offset
+        gradients = task.model.likelihood_gradients(weights, memory.examples, seed) * (power[:, None] / len(noise))
+        slope, precision = slope + gradients, precision - gradients * (offset * posterior.precision)
+        values.append(task.model.log_likelihood(torch.from_numpy(weights), memory.examples, seed).numpy() * power)
+    residual = np.array(values) - offsets @ slope.T + 0.5 * offsets**2 @ precision.T
+    return Factors(slope, precision, residual.std(axis=0))
+
+
+def choose_memory(task: Task, posterior: Gaussian, before: Gaussian) -> tuple[Gaussian, Memory]:
+    """The posterior with the kept examples' factors divided out, and those examples."""
+    noise, seed = task.random.standard_normal((PAIRS_OF_DRAWS, len(posterior.mean))), task.seed()
+    noise = np.concatenate([noise, -noise]) / np.sqrt(np.square(noise).mean(axis=0))
+    size = max(EXAMPLES_AT_ONCE, 2**18 // len(posterior.mean))
+
+    def in_pieces(memory: Memory) -> "map[Factors]":
+        pieces = (memory.select(slice(first, first + size)) for first in range(0, memory.count, size))
+        return map(lambda piece: gaussian_factors(task, piece, posterior, noise, seed), pieces)
+
+    candidates = task.candidates()
+    scores = np.concatenate([factors.score for factors in in_pieces(candidates)])
+    kept = candidates.select(np.argsort(-scores, kind="stable")[: task.memory_size])
+    slope, precision = sum(np.array([f.slope.sum(axis=0), f.precision.sum(axis=0)]) for f in in_pieces(kept))
+    return divide(posterior, slope / task.weight, precision / task.weight, before), kept
+
+
+def divide(posterior: Gaussian, slope: Floats, precision: Floats, before: Gaussian) -> Gaussian:
+    """q / r. Estimates are noisy, so the precision stays between the posterior's and the one before this task."""
+    lowest = np.minimum(before.precision, posterior.precision)
+    rest = np.clip(posterior.precision - precision, lowest, posterior.precision)
+    return Gaussian(posterior.mean - slope / rest, rest)

@@ -1,0 +1,66 @@
+"""Learning without forgetting: on inputs like those of past tasks, keep forecasting what the last model did."""
+
+from __future__ import annotations
+
+from itertools import cycle
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from cldssm.arrays import Arrays, Floats
+from cldssm.continual.optimiser import Objective
+from cldssm.continual.protocol import Outcome, Sizes
+from cldssm.continual.summaries import Summaries
+from cldssm.continual.task import Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from cldssm.dssm.network import Network, Prediction
+    from cldssm.dssm.windows import Windows
+
+BATCH = 8
+USES_OF_A_BATCH = 8
+MOST_BATCHES = 64
+LEVEL_ROWS = 4  # of the summary's targets, which tell the last model at what level to simulate
+LARGEST_SHARE = 1.0  # of the past against the new task, so that learning never stops
+
+
+class LearningWithoutForgetting:
+    """Unlike the other methods, this one needs the deep state-space model and its windows."""
+
+    default_weight = 1.0
+
+    def blank(self, sizes: Sizes) -> Arrays:
+        return Summaries.blank(sizes.targets, sizes.controls)._asdict()
+
+    def learn(self, task: Task, weights: Floats, state: Arrays) -> Outcome:
+        rows = cast("Windows", task.data).task
+        past = Summaries(**state)
+        past = past._replace(rows=past.rows * task.adaptation.retention)
+        weight = task.weight * min(LARGEST_SHARE, past.rows.sum() / len(rows))
+        fit = task.fit(weights, _distillation(task, weights, past, weight) if weight else None)
+        return Outcome(fit, past.added(Summaries.of(rows))._asdict())
+
+
+def _distillation(task: Task, weights: Floats, past: Summaries, weight: float) -> Objective:
+    network, data = cast("Network", task.model), cast("Windows", task.data)
+    batches = min(MOST_BATCHES, -(-task.optimiser.steps // USES_OF_A_BATCH))
+    drawn = past.draw(batches * BATCH, data.full_length, network.shape.step_days, task.random)
+
+    def lesson(first: int) -> tuple[Arrays, int, Prediction]:
+        windows = {name: values[first : first + BATCH] for name, values in drawn.items()}
+        simulated = network.predict(weights, windows | {"context": np.full(BATCH, LEVEL_ROWS)}, task.seed())
+        windows |= {"targets": simulated.mean.numpy(), "context": np.full(BATCH, data.full_context)}
+        seed = task.seed()
+        return windows, seed, network.predict(weights, windows, seed)
+
+    lessons = cycle(map(lesson, range(0, batches * BATCH, BATCH)))
+
+    def penalty(moved: Tensor) -> Tensor:
+        windows, seed, old = next(lessons)
+        new: Prediction = network(moved, windows, seed)
+        ratio = old.variance / new.variance
+        return (0.5 * weight) * ((new.mean - old.mean).square() / old.variance + ratio - 1 - ratio.log()).mean()
+
+    return penalty

@@ -1,0 +1,1 @@
+"""The compiled loops of the deep model, and their hand-written adjoints."""
