@@ -95,7 +95,7 @@ def test_readings_within_a_step_are_averaged_and_never_split_by_an_origin():
 
 def test_tasks_close_as_in_the_service_and_training_is_capped():
     result = backtest(hourly(24 * 12), settings(close_every="P2D", lateness="PT1H"), origins=[280], max_trainings=2)
-    assert np.diff(result.boundaries).tolist() == [48] * 4
+    assert np.diff(result.boundaries).tolist() == [48] * 5
     assert 1 <= result.tasks_trained <= 2
 
 
