@@ -99,14 +99,9 @@ def test_the_compose_services_work_together_outlast_redis_and_stop_cleanly(deplo
         assert "stopped" in [json.loads(line) for line in parts[name].log.read_text().splitlines()][-1]["message"]
 
 
-def children(process):
-    listed = subprocess.run(["pgrep", "-P", str(process.child.pid)], capture_output=True, text=True)
-    return [int(pid) for pid in listed.stdout.split()]
-
-
 def test_on_a_cluster_the_server_replaces_its_dead_worker_and_replicas_agree(start_server, cluster_url, in_process):
     server = start_server(redis_url=cluster_url)
-    (worker,) = children(server)
+    (worker,) = server.children()
     os.kill(worker, signal.SIGKILL)
     with server.client() as http, ThreadPoolExecutor(4) as pool:
         api, replica = Api(http, "a:b{c}"), Api(in_process(redis_url=cluster_url).http, "a:b{c}")

@@ -54,6 +54,10 @@ class Process:
     def ready(self):
         return True
 
+    def children(self):
+        listed = subprocess.run(["pgrep", "-P", str(self.child.pid)], capture_output=True, text=True)
+        return [int(pid) for pid in listed.stdout.split()]
+
     def kill(self):
         with suppress(ProcessLookupError):
             os.killpg(self.child.pid, signal.SIGKILL)
