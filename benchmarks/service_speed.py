@@ -86,7 +86,9 @@ def single_rows(http, bare):
     show_median("  one-row /ingest", ours)
     show_median("  an empty route and one durable write", floor)
     show("  their ratio", ours / floor, "x")
-    show_median("  GET /forecast?horizon=200 right after a new row", fresh_forecasts(http, "single", rows[SINGLE_ROWS:]))
+    show_median(
+        "  GET /forecast?horizon=200 right after a new row", fresh_forecasts(http, "single", rows[SINGLE_ROWS:])
+    )
 
 
 def fresh_forecasts(http, name, rows):
@@ -124,7 +126,9 @@ def many_streams(folder, trained):
         for number in range(STREAMS):
             first.call("POST", f"/streams/{number}/import", trained)
         before = resident_bytes(servers[1].child.pid)
-        show_median("  forecast of an uncached stream", [second.seconds("GET", FORECAST.format(n)) for n in range(STREAMS)])
+        show_median(
+            "  forecast of an uncached stream", [second.seconds("GET", FORECAST.format(n)) for n in range(STREAMS)]
+        )
         show("  memory for each cached stream", (resident_bytes(servers[1].child.pid) - before) / STREAMS / 1000, "kB")
         for number in range(20):
             first.call("POST", f"/streams/open-{number}/import", trained)
@@ -143,7 +147,9 @@ async def load(urls):
         address, chance, answered = urlsplit(urls[number % len(urls)]), random.Random(number), 0
         reader, writer = await asyncio.open_connection(address.hostname, address.port)
         while time.perf_counter() - started < LOAD_SECONDS:
-            writer.write(request("GET", f"/forecast?horizon={chance.randint(150, 250)}&stream={chance.randrange(STREAMS)}"))
+            writer.write(
+                request("GET", f"/forecast?horizon={chance.randint(150, 250)}&stream={chance.randrange(STREAMS)}")
+            )
             head = await reader.readuntil(b"\r\n\r\n")
             assert head.split()[1] == b"200"
             await reader.readexactly(content_length(head))
@@ -165,7 +171,7 @@ def while_training(folder, trained):
         http.call("POST", "/streams/s/import", trained)
         wait_until(lambda: "worker ready" in server.log.read_text(), "the worker")
         idle = np.percentile(fresh_forecasts(http, "s", rows[: len(rows) // 2]), 99)
-        http.create("other", auto_close=False, training={"steps": 100_000})
+        http.create("other", auto_close=False, training={"steps": 20_000})
         http.call("POST", "/ingest?stream=other&close=true", body(0, TASK_ROWS))
         wait_until(lambda: job()["progress"] > 0, "the training")
         busy = np.percentile(fresh_forecasts(http, "s", rows[len(rows) // 2 :]), 99)

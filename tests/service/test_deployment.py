@@ -31,7 +31,9 @@ def test_the_compose_file_publishes_only_the_api_on_loopback(compose):
     for build in (services["api"]["build"], services["worker"]["build"]):
         lines = [line.split() for line in Path(build["context"], build["dockerfile"]).read_text().splitlines()]
         assert ["USER", "10001"] in lines
-        assert all(Path(build["context"], path).exists() for line in lines if line[:1] == ["COPY"] for path in line[1:-1])
+        assert all(
+            Path(build["context"], path).exists() for line in lines if line[:1] == ["COPY"] for path in line[1:-1]
+        )
 
 
 class Container(Process):
@@ -66,7 +68,9 @@ def deployment(compose, tmp_path):
         "/data": str(tmp_path),
         "/tmp/alive": str(tmp_path / "alive"),
     }
-    parts = {name: Container(compose["services"][name], mapping, tmp_path / name) for name in ("redis", "worker", "api")}
+    parts = {
+        name: Container(compose["services"][name], mapping, tmp_path / name) for name in ("redis", "worker", "api")
+    }
     parts["redis"].command += ["--bind", "127.0.0.1"]
     with ExitStack() as stack:
         for part in parts.values():
@@ -89,7 +93,7 @@ def test_the_compose_services_work_together_outlast_redis_and_stop_cleanly(deplo
     assert api.numbers() == before
     assert api.close()["status"] == "done"
 
-    api.put(200, training={"steps": 100_000})
+    api.put(200, training={"steps": 20_000})
     api.ingest(hourly(40, 60), close=True)
     wait_until(lambda: api.job(3)["status"] == "running", "the training")
     assert parts["worker"].terminate() == 0

@@ -40,7 +40,9 @@ def test_times_follow_the_precision_or_else_the_clock(precision, zeros):
     assert [row["time"] for row in found["m"]] == [START, NOW]
 
 
-@pytest.mark.parametrize("line", ["m", "m a", "m a=x", "m a=1 soon", 'm a="open', "m ts=1", f"m a=1 {10**18}", "\x00 a=1"])
+@pytest.mark.parametrize(
+    "line", ["m", "m a", "m a=x", "m a=1 soon", 'm a="open', "m ts=1", f"m a=1 {10**18}", "\x00 a=1"]
+)
 def test_a_faulty_line_costs_only_itself(line):
     found, faults = parsed(f"{line}\ngood a=1 {SECONDS}")
     assert (found["good"], len(faults)) == ([{"time": START, "a": 1}], 1)
@@ -53,7 +55,9 @@ def test_long_series_keep_distinct_names():
 
 def test_telegraf_writes_and_its_faults_show_on_the_stream(http, stream):
     def write(*lines):
-        body = gzip.compress("\n".join(f"{stream},path=/ {fields} {(SECONDS + 3600 * hour) * 10**9}" for fields, hour in lines).encode())
+        body = gzip.compress(
+            "\n".join(f"{stream},path=/ {fields} {(SECONDS + 3600 * hour) * 10**9}" for fields, hour in lines).encode()
+        )
         reply = http.post("/api/v2/write?org=o&bucket=b", content=body, headers={"Content-Encoding": "gzip"})
         assert reply.status_code == 204
 

@@ -111,7 +111,7 @@ def test_a_stream_created_again_is_untouched_by_the_old_job(service, api):
 
 
 def test_a_stopping_worker_gives_its_job_back(service, api):
-    api.put(training={"steps": 100_000})
+    api.put(training={"steps": 20_000})
     api.ingest(hourly(0, 30), close=True)
 
     async def stop_while_training():

@@ -2,7 +2,14 @@
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from cldssm.limits import MIN_TASK_ROWS
 from tests.support.api import Api, at
@@ -27,7 +34,9 @@ class Reference:
             if hour <= max(self.closed, default=-1):
                 counts["duplicate" if self.closed.get(hour) == load else "late"] += 1
             else:
-                counts["accepted" if hour not in self.open else "duplicate" if self.open[hour] == load else "updated"] += 1
+                counts[
+                    "accepted" if hour not in self.open else "duplicate" if self.open[hour] == load else "updated"
+                ] += 1
                 self.open[hour] = load
         self.accepted += counts["accepted"]
         return counts

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from importlib.metadata import version
 
 from fastapi import FastAPI, Request
 from fastapi_offline import FastAPIOffline
@@ -29,7 +28,7 @@ def create_app(streams: Streams) -> FastAPI:
     app = FastAPIOffline(
         title="cldssm",
         summary=SUMMARY,
-        version=version("cldssm"),
+        version="1",
         responses={"4XX": problem, 503: away},
         exception_handlers=dict.fromkeys(HANDLED, answer_error),
         generate_unique_id_function=lambda route: route.name,
