@@ -67,7 +67,7 @@ def test_the_report_draws_offline_and_keeps_names_as_text(run, load, tmp_path):
         page.on("pageerror", lambda error: errors.append(error))
         page.goto((tmp_path / "report.html").as_uri())
         assert page.locator(".chart:has(.scatterlayer .js-line)").count() == 2 + 2 * 4
-        assert page.locator("h3").all_inner_texts() == ["heat", name]
+        assert page.locator("h3").all_inner_texts() == ["heat", name, "Scores"]
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert (len(requests), errors, page.locator("img").count()) == (1, [], 0)
 

@@ -123,6 +123,11 @@ def test_missing_values():
     assert_array_equal(table.frames[None]["load"], [1.5, *[np.nan] * 6, 2])
 
 
+def test_a_likely_code_for_missing_is_pointed_out():
+    assert "add --missing -200" in read(csv(days(5), [2.5, -200, 3, -200, 1])).warnings[0]
+    assert read(csv(days(5), [-150, -200, 3, -200, 1])).warnings == []
+
+
 def test_faulty_rows_are_named_by_line_and_the_rest_is_read():
     table = read("Title\ntime,load\n2024-01-01,1\n2024-02-30,2\n2024-01-03,oops\n2024-01-04,4,5\n2024-01-05,5\n")
     assert [(error.row, error.column) for error in table.rejected] == [(4, "time"), (5, "load"), (6, None)]

@@ -49,11 +49,11 @@ def overview(result: Backtest, target: int) -> Figure:
 
 
 def examples(result: Backtest, target: int) -> dict[str, Figure]:
-    """The forecasts with the lowest, the median and the highest error."""
+    """The forecasts with the median, the lowest and the highest error."""
     misses = np.abs(result.truth - result.predictions[MODEL].mean)[:, :, target]
     scored = np.flatnonzero(~np.isnan(misses).all(axis=1))
     ranked = scored[np.nanmean(misses[scored], axis=1).argsort()].tolist()
-    places = {"Best": 0, "Typical": len(ranked) // 2, "Worst": -1} if ranked else {}
+    places = {"Typical": len(ranked) // 2, "Best": 0, "Worst": -1} if ranked else {}
     return {f"{label} forecast": _fan(result, ranked[place], target) for label, place in places.items()}
 
 

@@ -13,6 +13,7 @@ from cldssm_service.tables.grid import distinct, is_text
 SHARED_TIMES = 0.6  # with fewer times than this for each row, the repeats are more than corrections
 _MOST_FAULTY = 0.2
 _FEW_ROWS = 5
+_CODE = re.compile(r"-?9{3,}|-99|-[1-9]0{2,}|-32768|32767|65535")
 _SERIES_NAME = re.compile(
     r"(.*[ _])?(series|sensor|entity|device|host|metric|meter|station|item|store)([ _]?id|_?name)?"
 )
@@ -25,6 +26,16 @@ _JITTER = 0.25  # of a step
 def too_many(faulty: int, rows: int) -> bool:
     """So many faults mean that the file is misunderstood, not that its rows are bad."""
     return faulty > max(_FEW_ROWS, _MOST_FAULTY * rows)
+
+
+def missing_code(values: Floats) -> int | None:
+    """A number like -999 that recurs far from all the others, as loggers write for a missing value."""
+    values = values[np.isfinite(values)]
+    for code in (values.min(), values.max()) if len(values) else ():
+        others = values[values != code]
+        if _CODE.fullmatch(f"{code:.10g}") and 0 < len(others) < len(values) - 1 and (others / code < 0.5).all():
+            return int(code)
+    return None
 
 
 def totals_row(times: Ints, values: Floats) -> int | None:

@@ -127,6 +127,12 @@ def _numbers(grid: Grid, names: list[str], numeric: list[str], options: TableOpt
             )
         for line, cell in zip(cells.index, cells, strict=True):
             grid.rejected.append(RowError(line, name, f"{shown(cell)} is not a number; correct it, or give --missing"))
+    codes = {checks.missing_code(column.values): name for name, column in reversed(numbers.items())}
+    grid.warnings += [
+        f"{code} recurs in column {name!r}, far from its other values; if it means missing, add --missing {code}"
+        for code, name in codes.items()
+        if code is not None
+    ]
     return pd.DataFrame({name: column.values for name, column in numbers.items()}, grid.cells.index)
 
 
