@@ -41,7 +41,7 @@ class Forecast:
             "target": np.repeat(self.targets, steps),
             "mean": self.mean.T.ravel(),
         }
-        quantiles = {str(level): self.quantiles[:, :, k].T.ravel() for k, level in enumerate(self.levels)}
+        quantiles = {f"q{level}": self.quantiles[:, :, k].T.ravel() for k, level in enumerate(self.levels)}
         return pd.DataFrame(columns | quantiles)
 
 

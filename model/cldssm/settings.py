@@ -36,6 +36,7 @@ def _checked_country(code: str) -> str:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
+Zone = Annotated[str, AfterValidator(_checked_timezone)]
 IsoDuration = Annotated[str, AfterValidator(_checked_duration)]
 Bound = Annotated[float, Field(ge=-limits.MAX_MAGNITUDE, le=limits.MAX_MAGNITUDE)] | None
 
@@ -51,7 +52,7 @@ class Settings(BaseModel):
     counters: list[Name] = Field([], description="Those targets that are cumulative meter readings.")
     bounds: dict[Name, tuple[Bound, Bound]] = Field({}, description="Lowest and highest value, by target.")
     step: IsoDuration | None = Field(None, description="Time between rows. Inferred when absent.")
-    timezone: Annotated[str, AfterValidator(_checked_timezone)] = Field("UTC", description="The local clock.")
+    timezone: Zone = Field("UTC", description="The local clock.")
     country: Annotated[str, AfterValidator(_checked_country)] | None = Field(None, description="For public holidays.")
     horizon: int = Field(200, ge=1, le=limits.MAX_HORIZON, description="How far training and calibration look.")
     method: Literal["none", "ewc", "mas", "si", "lwf", "vcl"] = Field("lwf", description="How old tasks are kept.")

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Floats, Ints
+from cldssm.arrays import Flags, Floats, Ints
 from cldssm.blend import calibration, state
 from cldssm.blend.bands import Bands
 from cldssm.blend.calibration import SIGNS, bin_of, level_of, log_size, refit_sizes, shape_quantiles
-from cldssm.blend.mood import read_mood, update_mood
+from cldssm.blend.mood import note_shift, read_mood, update_member_errors, update_volatility
 from cldssm.blend.state import Blend, Issued, Record
 from cldssm.blend.weights import add_evidence, refit_weights
 from cldssm.jit import helper, kernel
@@ -17,7 +17,7 @@ WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 80, 200, 250, 100  # in 
 PHASE_MEMORY, FORECASTS_MEMORY = 60, 40  # in scored errors
 LARGEST_DIFFERENCE = 12.0  # sizes of error
 SMALLEST_SIZE, LARGEST_SIZE = -4.0, 12.0  # logarithms, in units of the one-step error
-SKEW_STRENGTH = 20.0
+LARGEST_SKEW, SKEW_DOUBT = 200.0, 6.0
 ANOMALY_ROWS = 24  # no value is scored before this many are known
 
 
@@ -30,6 +30,7 @@ class Scored(NamedTuple):
     truth: Floats  # (row, lane, target)
     tame: Floats  # (row, target): NaN where the value is missing or wild
     floors: Floats  # (row, target)
+    shifts: Flags  # (row, target): where member 0 found a lasting shift
 
 
 @kernel
@@ -52,7 +53,7 @@ def track(
             floor, phase, tame = rows.floors[row, target], rows.phases[row], rows.tame[row, target]
             for lane in range(lanes - 1, -1, -1):
                 lead, truth, own = rows.leads[row, lane], rows.truth[row, lane, target], members[row, lane, target]
-                if not bands.share[lead] or np.isnan(own[0]):
+                if not bands.share[lead] or np.isnan(own[0]) or not issued.signs[lane, calibration.CONSTANT]:
                     continue
                 centre = _centre(issued, lane, bands, lead, own, floor, differences)
                 spread = _spread(issued, lane, bands, lead, own, centre, record.phases[phase], volatility, floor, signs)
@@ -60,7 +61,8 @@ def track(
                     expected[row, target] = centre
                     scores[row, target] = _anomaly_score(truth - centre, spread, volatility)
                     if not np.isnan(tame):
-                        update_mood(volatility, member_errors, own, truth - centre, truth, rows.steps[row])
+                        update_volatility(volatility, truth - centre, truth, rows.steps[row])
+                        update_member_errors(member_errors, own, truth, volatility[state.SEEN])
                 elif not np.isnan(truth):
                     band, share = bands.band[lead], bands.share[lead]
                     _learn_weights(
@@ -72,6 +74,8 @@ def track(
                     )
             if not np.isnan(tame):
                 volatility[state.LAST] = tame
+            if rows.shifts[row, target] and note_shift(volatility, member_errors, rows.steps[row]):
+                _leave_shift_behind(record, issued)
     return expected, scores
 
 
@@ -89,13 +93,14 @@ def project(
         volatility, floor = blend.mood.volatility[target], floors[target]
         read_mood(volatility, blend.mood.member_errors[target], issued.trust[0], issued.signs[0])
         shape = shape_quantiles(record.histograms, levels)
-        skew = record.card[:, state.SKEW] / (record.card[:, state.COUNT] + SKEW_STRENGTH)
         for step in range(steps):
             lead, own = min(first_lead + step, len(bands.lower) - 1), members[step, target]
             centre = _centre(issued, 0, bands, lead, own, floor, differences)
             spread = _spread(issued, 0, bands, lead, own, centre, record.phases[phases[step]], volatility, floor, signs)
             lower, upper = bands.lower[lead], min(max(bands.blend[lead], 0.0), 1.0)
-            mean[step, target] = centre + spread * ((1 - upper) * skew[lower] + upper * skew[lower + 1])
+            mean[step, target] = centre + spread * (
+                (1 - upper) * _skew(record, lower) + upper * _skew(record, lower + 1)
+            )
             for k in range(len(levels)):
                 quantiles[step, target, k] = centre + spread * (
                     (1 - upper) * shape[lower, k] + upper * shape[lower + 1, k]
@@ -128,6 +133,24 @@ def _refit(record: Record, issued: Issued, lane: int, bands: Bands, prior: Float
             issued.weights[0, band, k] = issued.weights[lane, band, k] = record.weights[band, k]
         for k in range(SIGNS):
             issued.slopes[0, band, k] = issued.slopes[lane, band, k]
+
+
+@helper
+def _leave_shift_behind(record: Record, issued: Issued) -> None:
+    """Lanes from before a shift, and the bias that it caused, say nothing of the forecasts after it."""
+    for lane in range(1, len(issued.signs)):
+        issued.signs[lane, calibration.CONSTANT] = 0
+    for band in range(len(record.card)):
+        record.card[band, state.SKEW] = record.card[band, state.SKEW_SQUARED] = 0
+
+
+@helper
+def _skew(record: Record, band: int) -> float:
+    """How far the mean lies from the centre, in sizes of error, shrunk while a few large errors could explain it."""
+    total, squares = record.card[band, state.SKEW], record.card[band, state.SKEW_SQUARED]
+    return (
+        float(total / record.card[band, state.COUNT] * total**2 / (total**2 + SKEW_DOUBT * squares)) if squares else 0.0
+    )
 
 
 @helper
@@ -209,7 +232,9 @@ def _learn_errors(
     record.card[band, state.COVERED] += share * (0.1 <= level_of(record.histograms[band], place) <= 0.9)
     record.histograms[band, place] += share
     if tame:
-        record.card[band, state.SKEW] += share * min(max(error / spread, -30.0), 30.0)
+        scaled = min(max(error / spread, -LARGEST_SKEW), LARGEST_SKEW)
+        record.card[band, state.SKEW] += share * scaled
+        record.card[band, state.SKEW_SQUARED] += share * scaled**2
     signs[SIGNS] = np.log((min(abs(error), 20 * spread) + 0.3 * spread) / signs[SIGNS])
     add_evidence(record.size_evidence[band], signs, share)
 

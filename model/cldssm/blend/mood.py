@@ -1,4 +1,4 @@
-"""Follow the one-step errors: how large they are lately, which members have lost their way, and whether it lasts."""
+"""Follow the one-step errors: how large they are lately, whether that lasts, and which members have lost their way."""
 
 import numpy as np
 
@@ -9,38 +9,63 @@ from cldssm.jit import helper
 
 USUAL_MEMORY, DAYS_MEMORY, ROWS_MEMORY = 1000, 100, 8
 LARGEST_ERROR = 10.0  # usual errors
-LOST = 10.0  # a member whose errors are this many times what they were gets half its say
-DRIFT = 2.0
-DRIFT_ROWS = 256
+DRIFT, DRIFT_ROWS = 2.0, 256
+
+LATELY, USUALLY, SUSPICION = range(3)
+FOLLOWERS = 2  # the first members are the regressions, which follow a shift by themselves
+SURPRISE = 2.5
+LOST, LOST_IF_SUSPECT = 10.0, 1.5  # a member whose errors are this many times what they were gets half its say
+SUSPICION_MEMORY, SILENCED_ABOVE = 500, 0.9
 
 
 @helper
-def unit_of_error(volatility: Floats) -> float:
+def _unit_of_error(volatility: Floats) -> float:
     """The usual one-step error, made larger while few rows are known. Before any error, the value sets its size."""
     seen = max(volatility[SEEN], 1.0)
     if volatility[USUAL] > 0:
         return float(max(volatility[USUAL] * (1 + 3 / seen), 1e-13 * abs(volatility[LAST]), 1e-150))
-    return float((abs(volatility[LAST]) if volatility[LAST] else 1.0) * 0.5 / seen**2)
+    return float(max(abs(volatility[LAST]) if volatility[LAST] else 1.0, 1e-140) * 0.5 / seen**2)
 
 
 @helper
 def read_mood(volatility: Floats, member_errors: Floats, trust: Floats, signs: Floats) -> None:
-    unit = unit_of_error(volatility)
     known = volatility[USUAL] > 0
     signs[calibration.CONSTANT] = 1
-    signs[calibration.LAST_ROWS] = np.log(0.1 + 0.9 * volatility[ROWS] / volatility[USUAL]) if known else 0.0
-    signs[calibration.LAST_DAYS] = np.log(0.1 + 0.9 * volatility[DAYS] / volatility[USUAL]) if known else 0.0
+    signs[calibration.LAST_ROWS] = np.log(0.1 + min(volatility[ROWS] / volatility[USUAL], 1e3)) if known else 0.0
+    signs[calibration.LAST_DAYS] = np.log(0.1 + min(volatility[DAYS] / volatility[USUAL], 1e3)) if known else 0.0
     signs[calibration.LAST_FORECASTS] = np.log(0.1 + 0.9 * volatility[FORECASTS])
-    signs[calibration.SIGNS] = unit
+    signs[calibration.SIGNS] = _unit_of_error(volatility)
     for member in range(len(trust)):
-        expected = max(member_errors[1, member], member_errors[0, 0], unit)
-        trust[member] = 1 / (1 + (member_errors[0, member] / (LOST * expected)) ** 4)
+        trust[member] = _trust(member_errors, member) if member else 1.0
 
 
 @helper
-def update_mood(
-    volatility: Floats, member_errors: Floats, members: Floats, error: float, value: float, step: int
-) -> None:
+def _trust(errors: Floats, member: int) -> float:
+    """Member 0's recent errors say how large another's may be."""
+    suspicion = errors[SUSPICION, member]
+    if suspicion > SILENCED_ABOVE:
+        return 0.0
+    yardstick = max(errors[LATELY, 0], (1 - suspicion) ** 2 * errors[USUALLY, 0])
+    tolerance = (LOST + suspicion * (LOST_IF_SUSPECT - LOST)) * max(errors[USUALLY, member] / errors[USUALLY, 0], 1.0)
+    excess = errors[LATELY, member] / (tolerance * yardstick)
+    return 1.0 if np.isnan(excess) else float(1 / (1 + excess**4))
+
+
+@helper
+def note_shift(volatility: Floats, errors: Floats, step: int) -> bool:
+    """After a shift that the blend missed, errors are sized afresh, and who missed it has to show that it followed."""
+    if not volatility[ROWS] > SURPRISE * volatility[USUAL]:
+        return False
+    volatility[SEEN], volatility[FORECASTS], volatility[DRIFT_STEP] = 0, 1, step
+    for member in range(errors.shape[1]):
+        if member >= FOLLOWERS and errors[LATELY, member] > SURPRISE * errors[USUALLY, member]:
+            errors[SUSPICION, member] = 1
+        errors[LATELY, member] = 0
+    return True
+
+
+@helper
+def update_volatility(volatility: Floats, error: float, value: float, step: int) -> None:
     seen = volatility[SEEN] = volatility[SEEN] + 1
     settled = seen > ROWS_MEMORY and volatility[USUAL] > 0
     size = min(abs(error), LARGEST_ERROR * max(volatility[USUAL], volatility[ROWS])) if settled else abs(error)
@@ -52,9 +77,15 @@ def update_mood(
     volatility[HEIGHT] += (abs(value) - volatility[HEIGHT]) / min(seen, USUAL_MEMORY)
     if calm and volatility[DAYS] > DRIFT * volatility[USUAL] and seen > DRIFT_ROWS:
         volatility[DRIFT_STEP] = step
+
+
+@helper
+def update_member_errors(errors: Floats, members: Floats, value: float, seen: float) -> None:
     for member in range(len(members)):
+        errors[SUSPICION, member] *= 1 - 1 / SUSPICION_MEMORY
         miss = abs(value - members[member])
         if not np.isnan(miss):
-            usual = member_errors[1, member] if member_errors[1, member] else miss
-            member_errors[0, member] += (miss - member_errors[0, member]) / 4
-            member_errors[1, member] = usual + (min(miss, LARGEST_ERROR * usual) - usual) / min(seen, USUAL_MEMORY)
+            usual = errors[USUALLY, member] if errors[USUALLY, member] else miss
+            memory = USUAL_MEMORY if errors[SUSPICION, member] > 0.01 else min(seen + ROWS_MEMORY, USUAL_MEMORY)
+            errors[LATELY, member] += (miss - errors[LATELY, member]) / 4
+            errors[USUALLY, member] = usual + (min(miss, LARGEST_ERROR * usual) - usual) / memory

@@ -10,7 +10,7 @@ from cldssm.blend.calibration import BINS, SIGNS
 
 PHASES = 24
 SEEN, USUAL, DAYS, ROWS, FORECASTS, HEIGHT, LAST, DRIFT_STEP = range(8)
-COUNT, ERROR, BASELINE_ERROR, COVERED, SKEW, CLIPPED_ERROR = range(6)
+COUNT, ERROR, BASELINE_ERROR, COVERED, CLIPPED_ERROR, SKEW, SKEW_SQUARED = range(7)
 
 
 class Record(NamedTuple):
@@ -20,7 +20,7 @@ class Record(NamedTuple):
     weights: Floats  # (band, member)
     size_evidence: Floats  # (band, sign, sign + 1)
     histograms: Floats  # (band, bin)
-    card: Floats  # (band, COUNT..CLIPPED_ERROR)
+    card: Floats  # (band, COUNT..SKEW_SQUARED)
     phases: Floats  # (phase): the errors at each time of day or year, relative to all
 
     def discount(self, share: float) -> None:
@@ -32,7 +32,7 @@ class Mood(NamedTuple):
     """How the stream has behaved lately, from its one-step errors."""
 
     volatility: Floats  # (SEEN..DRIFT_STEP)
-    member_errors: Floats  # (2, member): lately and usually
+    member_errors: Floats  # (3, member): lately, usually, and how suspect it is
 
 
 class Issued(NamedTuple):
@@ -60,10 +60,10 @@ class Blend(NamedTuple):
             zeros(BANDS, members) + prior,
             zeros(BANDS, SIGNS, SIGNS + 1),
             zeros(BANDS, BINS),
-            zeros(BANDS, 6),
+            zeros(BANDS, 7),
             zeros(PHASES) + 1,
         )
-        mood = Mood(zeros(8), zeros(2, members))
+        mood = Mood(zeros(8), zeros(3, members))
         mood.volatility[:, FORECASTS], mood.volatility[:, DRIFT_STEP] = 1, -np.inf
         issued = Issued(
             zeros(lanes, BANDS, members), zeros(lanes, members), zeros(lanes, BANDS, SIGNS), zeros(lanes, SIGNS + 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Floats, Ints
+from cldssm.arrays import Flags, Floats, Ints
 from cldssm.blend.state import PHASES
 from cldssm.grid import Grid
 from cldssm.structural.design import season_days
@@ -18,6 +18,7 @@ class Moments(NamedTuple):
     days: Floats  # since 1970 on the local clock
     positions: Ints  # step numbers, moved by the changes of the local clock
     phases: Ints  # the time of day, or of the year for longer steps
+    holidays: Flags
 
 
 class Calendar:
@@ -31,18 +32,19 @@ class Calendar:
         if grid.timezone != "UTC" and grid.step_days < 1:
             positions = np.rint((days - self._first_day) / grid.step_days).astype(np.int64)
         phases = (days * (PHASES / season_days(grid.step_days)) + 1e-6).astype(np.int64) % PHASES
-        return Moments(steps, days, positions, phases)
+        return Moments(steps, days, positions, phases, self._on_holiday(days))
 
     def with_holidays(self, moments: Moments, values: Floats) -> Floats:
         """Append the holiday flag as the last control, if the stream names a country."""
+        return values if self._country is None else np.column_stack([values, moments.holidays])
+
+    def _on_holiday(self, days: Floats) -> Flags:
         if self._country is None:
-            return values
-        days = np.floor(moments.days + 1e-9).astype(np.int64)
-        first, last = days[[0, -1]].view("M8[D]").astype("M8[Y]").view(np.int64) + 1970
+            return np.zeros(len(days), bool)
+        dates = np.floor(days + 1e-9).astype(np.int64)
+        first, last = dates[[0, -1]].view("M8[D]").astype("M8[Y]").view(np.int64) + 1970
         years = range(max(first, HOLIDAY_YEARS.start), min(last + 1, HOLIDAY_YEARS.stop))
-        return np.column_stack(
-            [values, np.isin(days, [day for year in years for day in _holidays(self._country, year)])]
-        )
+        return np.isin(dates, [day for year in years for day in _holidays(self._country, year)])
 
 
 @lru_cache(maxsize=1024)

@@ -15,6 +15,7 @@ MARGIN = 2.0  # ranges beyond the range
 RANGE_MEMORY = 4000  # rows
 TRUSTED_ROWS = 12  # too few to know a range from
 LASTING_RUN = 8
+SMALLEST_FACTOR = 50.0  # of a change of unit
 SEEN, LOW, HIGH, RECENT, RUN, RUN_SUM = range(6)
 
 
@@ -62,7 +63,8 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
 @helper
 def _is_wild(known: Floats, value: float) -> bool:
     margin = MARGIN * (known[HIGH] - known[LOW])
-    return bool(known[SEEN] >= TRUSTED_ROWS and (value > known[HIGH] + margin or value < known[LOW] - margin))
+    outside = value > known[HIGH] + margin or value < known[LOW] - margin or 0 < value < known[LOW] / SMALLEST_FACTOR
+    return bool(known[SEEN] >= TRUSTED_ROWS and outside)
 
 
 @helper
@@ -92,7 +94,7 @@ def _accept_change(guard: Guard, column: int, value: float, step: int) -> None:
     digits = np.log10(mean / known[RECENT])
     factor = 10.0 ** (3 * np.rint(digits / 3) if abs(digits) > 2.3 else np.rint(digits))
     slack = (known[HIGH] - known[LOW]) / 4
-    if abs(digits) < 1.7 or not known[LOW] - slack <= mean / factor <= known[HIGH] + slack:
+    if abs(digits) < np.log10(SMALLEST_FACTOR) or not known[LOW] - slack <= mean / factor <= known[HIGH] + slack:
         return
     unit = guard.unit[column] * factor
     if abs(unit / guard.earlier_unit[column] - 1) < 1e-9:  # back again, so these are two regimes and not two units

@@ -30,7 +30,9 @@ def learn_task(
     network, report = _trained(model.members.network, series, len(task), progress)
     if base.last_step is None:
         base = trees.copied(base)
-        base.members.controls.moments[:] = before.members.controls.moments  # so the first rows are not read on a moving scale
+        base.members.controls.moments[:] = (
+            before.members.controls.moments
+        )  # so the first rows are not read on a moving scale
         for blend in (before.given, before.estimated):
             blend.record.discount(UNTUNED_EVIDENCE)
     model, state = retuned(model, base, task, series)

@@ -52,6 +52,7 @@ class Arrival(NamedTuple):
 
 class Tracked(NamedTuple):
     members: Floats  # (mode, row, lane, target, member)
+    shifts: Flags  # (row, target)
     series: Series
     signals: kalman.Signals
 
@@ -97,14 +98,14 @@ class Members:
         )
 
     def track(self, state: MemberState, rows: Arrival) -> Tracked:
-        (steps, days, positions, _), leads = rows.moments, rows.leads
+        (steps, days, positions, *_), leads = rows.moments, rows.leads
         count, targets = rows.targets.shape
         members = np.full((self.modes, count, LANES, targets, len(NAMES)), np.nan)
         members[..., FIRST_BASELINE:], shapes = baselines.track(
             state.baselines, self.periods, steps, positions, leads, rows.targets
         )
         signals = kalman.Signals(self._calendar(rows.moments), shapes, np.empty((count, LANES, 0), np.float32))
-        members[..., PLAIN] = kalman.track(
+        members[..., PLAIN], shifts = kalman.track(
             state.plain, self._dynamics[PLAIN], signals, leads, self.wanted, rows.jumps, rows.targets
         )
         controls: Floats = np.empty((count, LANES, 0))
@@ -112,17 +113,16 @@ class Members:
             controls, leads = self._lane_controls(state, rows), np.concatenate([leads] * self.modes, axis=1)
             control_atoms = atoms.track_controls(state.controls, mean_rates(self.step_days), leads, controls)
             signals = signals._replace(controls=control_atoms)
-            members[..., DRIVEN] = self._by_mode(
-                kalman.track(
-                    state.driven, self._dynamics[DRIVEN], signals, leads, self.wanted, rows.jumps, rows.targets
-                )
+            driven, _ = kalman.track(
+                state.driven, self._dynamics[DRIVEN], signals, leads, self.wanted, rows.jumps, rows.targets
             )
+            members[..., DRIVEN] = self._by_mode(driven)
             controls[np.isnan(controls)] = 0  # a control that has never had a value
         if self.network.trained:
             members[..., NETWORK] = self._by_mode(
                 self.network.track(state.network, steps, days, rows.targets, controls, leads == 1)
             )
-        return Tracked(members, Series(steps, days, rows.targets, controls[:, 0]), signals)
+        return Tracked(members, shifts, Series(steps, days, rows.targets, controls[:, 0]), signals)
 
     def completed(self, state: MemberState, moments: Moments, controls: Floats, floors: Floats) -> Floats:
         """The future controls, with an estimate for each NaN."""
@@ -150,11 +150,13 @@ class Members:
         return members
 
     def _calendar(self, moments: Moments) -> Floats:
-        return atoms.calendar_atoms(self.periods, season_days(self.step_days), moments.steps, moments.days)
+        return atoms.calendar_atoms(
+            self.periods, season_days(self.step_days), moments.steps, moments.days, moments.holidays
+        )
 
     def _lane_controls(self, state: MemberState, rows: Arrival) -> Floats:
         """(row, lane of either mode, control). A missing value takes its one-step estimate."""
-        steps, _, positions, _ = rows.moments
+        steps, _, positions, *_ = rows.moments
         estimates, _ = baselines.track(
             state.estimates, self.periods.shortest(), steps, positions, rows.leads, rows.controls
         )

@@ -160,7 +160,9 @@ class Model:
             truth = whole[:, None, :count].repeat(lanes.LANES, axis=1)
             if self.settings.counters:
                 counters.accumulate(state.sums[mode], self.is_counter, leads, members, truth)
-            rows = mixing.Scored(chunk.numbers, leads, moments.phases, truth, arrival.targets, floors[:, :count].copy())
+            rows = mixing.Scored(
+                chunk.numbers, leads, moments.phases, truth, arrival.targets, floors[:, :count].copy(), tracked.shifts
+            )
             blend = state.estimated if mode else state.given
             results.append(mixing.track(blend, self.bands, self.priors[mode], self.baselines, rows, members))
         expected, scores = results[0]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Floats, Ints
+from cldssm.arrays import Flags, Floats, Ints
 from cldssm.jit import helper, kernel
 from cldssm.structural.periods import PERIODS, Periods
 
@@ -22,7 +22,7 @@ LAGS = 12
 MEANS = 5
 LARGEST_CONTROL = 4.0  # standard deviations
 SCALE_MEMORY = 50_000
-_THURSDAY = 3  # the weekday of 1970-01-01
+_THURSDAY, _SUNDAY = 3, 6  # 1970 began on a Thursday, and a holiday starts out as a Sunday
 
 
 class Controls(NamedTuple):
@@ -35,10 +35,10 @@ class Controls(NamedTuple):
 
 
 @kernel
-def calendar_atoms(periods: Periods, season_days: float, steps: Ints, days: Floats) -> Floats:
+def calendar_atoms(periods: Periods, season_days: float, steps: Ints, days: Floats, holidays: Flags) -> Floats:
     atoms = np.zeros((len(steps), CALENDAR_ATOMS), np.float32)
     for row in range(len(steps)):
-        weekday = (int(np.floor(days[row] + 1e-9)) + _THURSDAY) % 7
+        weekday = _SUNDAY if holidays[row] else (int(np.floor(days[row] + 1e-9)) + _THURSDAY) % 7
         atoms[row, ONE], atoms[row, WEEKEND], atoms[row, MONDAY + weekday] = 1, weekday >= 5, 1
         _harmonics(days[row] / season_days, atoms[row, SEASON:CYCLES])
         for cycle in range(PERIODS):

@@ -14,7 +14,7 @@ from cldssm.structural.periods import Periods
 from cldssm.structural.runs import lasting_shift
 
 AUTOREGRESSION, LAST_VALUE, FIRST_PROFILE = range(3)  # then a quick and a slow profile for each cycle
-QUICK_RATE = 0.7  # of each new cycle
+FIRST_RATE, QUICK_RATE = 0.97, 0.7  # how much of the first cycle, and of each later one, the quick profile takes
 SLOW_RATE = 0.12
 LEVEL_CYCLES, SHORTEST_LEVEL_MEMORY = 2.0, 200.0
 LARGEST_UPDATE = 4.0  # usual misses
@@ -218,7 +218,7 @@ def _learn_cycle(
     drift = departure / min(level[SEEN], max(LEVEL_CYCLES * length, SHORTEST_LEVEL_MEMORY))
     level[LEVEL] += drift
     if first_visit:
-        quick[place], slow[place] = value, miss - drift
+        quick[place], slow[place] = value - (1 - FIRST_RATE) * miss, miss - drift
     elif place >= 0:
         quick[place] += (1 - (1 - QUICK_RATE) ** share if share < 1 else QUICK_RATE) * (value - quick[place])
         slow[place] += share * max(SLOW_RATE, min(length / level[SEEN], 1.0)) * miss

@@ -14,11 +14,14 @@ TOOTH_COST = 1.6  # in log power over the background, where noise gives about 0.
 STRONG_PEAK = 25.0  # times the background
 LONGEST_SAMPLE = 32_768
 MOST_TARGETS = 16
+DAYS_IN_STEPS = (24, 48, 96, 144, 288)
 
 
 def refreshed_periods(periods: Periods, steps: Ints, values: Floats) -> tuple[Periods, list[int]]:
     """The periods with this task's cycles, and the slots whose cycle was replaced. An unseen cycle keeps its slot."""
     found = _find_cycles(steps, values, periods.length[~periods.found].tolist(), int(periods.found.sum()))
+    if len(found) == 1 and periods.found.all() and found[0] in DAYS_IN_STEPS:
+        found.append(7 * found[0])  # a task is often too short to show the week that goes with a day
     length, offset = periods.length.copy(), periods.offset.copy()
     free = sorted(np.flatnonzero(periods.found).tolist(), key=lambda slot: length[slot] > 0)
     span, new, replaced = float(steps[-1] - steps[0] + 1), [], []

@@ -56,10 +56,10 @@ class Regression(NamedTuple):
 @kernel
 def track(
     state: Regression, dynamics: Dynamics, signals: Signals, leads: Ints, wanted: Flags, jumps: Ints, values: Floats
-) -> Floats:
-    """Each lane's prediction (row, lane, target) at the `wanted` leads and NaN at the others, then learn the row."""
+) -> tuple[Floats, Flags]:
+    """Each lane's prediction (row, lane, target) at the `wanted` leads, and where a target shifted for good."""
     (rows, lanes), (targets, size) = leads.shape, state.mean.shape
-    predicted = np.full((rows, lanes, targets), np.nan)
+    predicted, shifts = np.full((rows, lanes, targets), np.nan), np.zeros((rows, targets), np.bool_)
     atoms = np.empty(signals.calendar.shape[1] + signals.shapes.shape[3] + signals.controls.shape[2], np.float32)
     features, spread = np.empty(size, np.float32), np.empty(size, np.float32)
     for target in range(targets):
@@ -89,8 +89,8 @@ def track(
             _advance(mean, decay)
             _shear(covariance, gain)
             _propagate(covariance, gain, quick_decay, noise, features, spread)
-            _update(mean, covariance, gain, errors, features, spread, value)
-    return predicted
+            shifts[row, target] = _update(mean, covariance, gain, errors, features, spread, value)
+    return predicted, shifts
 
 
 @kernel
@@ -176,20 +176,21 @@ def _propagate(
 @helper
 def _update(
     mean: Floats, covariance: Floats, gain: Floats, errors: Floats, features: Floats, spread: Floats, value: float
-) -> None:
+) -> bool:
+    """Learn the value. True if it completes a lasting shift."""
     for k in range(len(gain)):
         gain[k] = 0
     if np.isnan(value):
-        return
+        return False
     error, variance = value - _dot(mean, features), 1 + _dot(spread, features)
     if not variance > 0.5:  # rounding has broken the covariance; keep the mean and the variances' sizes
         _begin_again(covariance)
-        return
+        return False
     size = abs(error) / np.sqrt(variance)
     if errors[SEEN] > SETTLING_ROWS and errors[USUAL] > 0:
         if lasting_shift(errors[RUN:], error / np.sqrt(variance), errors[USUAL]):
             _follow_shift(mean, covariance, errors, error, value)
-            return
+            return True
         variance *= max(1.0, size / (HUBER * errors[USUAL]))
         size = min(size, 8 * errors[USUAL])
     errors[SEEN] += 1
@@ -197,6 +198,7 @@ def _update(
     for k in range(len(mean)):
         mean[k] += spread[k] * (error / variance)
         gain[k] = spread[k] / np.sqrt(variance)
+    return False
 
 
 @helper

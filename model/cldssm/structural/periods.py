@@ -25,7 +25,9 @@ class Periods(NamedTuple):
         cycles = (1, 7) if step_days < 0.75 else (7, YEAR_DAYS)
         lengths = [round(days / step_days, 6) for days in cycles if 0 < step_days <= days / 2]
         free = PERIODS - len(lengths)
-        bins = [min(round(length), MOST_BINS) for length in lengths] + [FOUND_BINS] * free
+        bins = [min(round(length), MOST_BINS) for length in lengths] + [
+            FOUND_BINS if lengths else MOST_BINS // 2
+        ] * free
         # Until the data say otherwise, quick streams are expected to repeat by the hour, as scheduled jobs do.
         hour = round(1 / 24 / step_days, 6) if 0 < step_days < 1 / 90 else 0.0
         length = np.array([*lengths, hour, *[0.0] * (free - 1)])

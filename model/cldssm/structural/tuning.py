@@ -12,7 +12,8 @@ from cldssm.structural.design import CONTROL_GROUPS, GROUPS, Design
 
 STRIDE = np.log(4)
 LIMITS = np.log([[1e-4, 1e-2], [1e4, 1e2]])  # of the multipliers, lowest and highest
-STIFFNESS = 0.08  # a stride must cut the error by this share, over the root of the number of forecasts
+STIFFNESS = 0.04  # a stride must cut the error by this share, over the root of the horizons in the sample
+LATER_SHARE = 0.5  # one task is weak evidence, so after the first, tuning goes only part of the way
 FEWEST_ERRORS = 16
 VARIANCE, SPEED, BOTH = (1, 0), (0, 1), (1, -1)  # BOTH widens the prior and keeps the drift per step
 CONTROL_WEIGHTS = ("control", "curve", "interaction")
@@ -47,12 +48,13 @@ class Sample(NamedTuple):
 def tune(design: Design, tuning: Floats, start: kalman.Regression, sample: Sample, bands: Bands) -> Floats:
     """New multipliers (target, group, VARIANCE or SPEED), for a regression that meets the sample as `start`."""
     moves = [move for move in map(_direction, MOVES) if move[design.group].any()]
-    origins = max(int((sample.leads[:, 1:] == 1).sum()), 1)
+    horizons = len(sample.leads) / len(bands.share)
     tuned = tuning.copy()
     for target in range(len(tuning)):
         error_of = _error_function(design, start, sample, bands, target)
-        tuned[target] = _search(error_of, tuning[target], moves, STIFFNESS / np.sqrt(origins))
-    return tuned
+        tuned[target] = _search(error_of, tuning[target], moves, STIFFNESS / np.sqrt(horizons))
+    begun = start.errors[:, kalman.SEEN, None, None] > 0
+    return np.where(begun, tuning + LATER_SHARE * (tuned - tuning), tuned)
 
 
 def _direction(move: tuple[tuple[str, ...], tuple[int, int]]) -> Floats:
@@ -95,7 +97,7 @@ def _error_function(
         if counted.sum() < FEWEST_ERRORS:
             return 0.0
         state = kalman.Regression(*(part[own].copy() for part in start))
-        predicted = kalman.track(
+        predicted, _ = kalman.track(
             state, design.dynamics(tuning[None]), signals, sample.leads, scored, sample.jumps, values
         )
         return float(np.nansum(weights[counted] * np.abs(predicted[:, :, 0] - values)[counted]))
