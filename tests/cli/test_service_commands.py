@@ -22,7 +22,8 @@ def test_from_a_file_to_a_forecast(cldssm, load):
     assert list(forecast) == ["time", "target", "mean", "q0.025", "q0.1", "q0.5", "q0.9", "q0.975"]
     assert (len(forecast), forecast["time"][0]) == (24, "2024-01-13T12:00:00Z")
     assert cldssm("streams", "--json")["raw_rows"] == 0
-    assert cldssm("ingest", "load.csv", "--json")["accepted"] == 0
+    again = cldssm("ingest", "load.csv", "--json")
+    assert (again["duplicate"], again["read"]["controls"]) == (300, ["heat"])
 
 
 def test_future_controls_from_a_file(cldssm, load):
@@ -52,6 +53,7 @@ def test_local_times_follow_the_streams_zone_and_a_contradiction_is_refused(clds
     load[:100].to_csv("first.csv", index=False)
     cldssm("ingest", "first.csv", "--timezone", "Asia/Tokyo")
     assert "the time zone Asia/Tokyo" in cldssm("ingest", "load.csv", "--timezone", "UTC", code=1).stderr
+    assert "the targets ['heat', 'load']" in cldssm("ingest", "-", input="time,y\n2024-02-01,1\n", code=1).stderr
     assert cldssm("ingest", "load.csv", "--json")["duplicate"] == 100
     assert cldssm("streams", "--json")["first_time"] == "2023-12-31T15:00:00Z"
 
@@ -82,5 +84,6 @@ def test_export_delete_import_and_rollback(cldssm, load):
 
 def test_failures_have_their_exit_codes(cldssm, run):
     assert "cldssm serve" in run("streams", "--url", f"127.0.0.1:{free_port()}", code=4).stderr
+    assert "there is no stream" in cldssm("close", code=2).stderr
     assert "cannot read absent.csv" in cldssm("ingest", "absent.csv", code=2).stderr
     assert "--level takes numbers" in cldssm("forecast", "--level", "wide", code=2).stderr

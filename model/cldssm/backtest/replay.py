@@ -21,7 +21,7 @@ from cldssm.settings import Settings
 from cldssm.stepping import averaged
 
 ORIGINS = 56
-MAX_TRAININGS = 24
+MAX_TRAININGS = 12
 MAX_FORECAST_VALUES = 20_000_000  # origins × horizon × targets; each takes about 300 bytes
 _WARM_UP_SHARE = 0.25
 _FEWEST_STEPS = 8

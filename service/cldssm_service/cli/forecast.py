@@ -36,7 +36,7 @@ def forecast(
         level=_numbers(level, "--level"),
         component=component,
     )
-    with opt.connect(url) as client:
+    with opt.connect(url, stream) as client:
         if controls:
             request["controls"] = _future_controls(
                 controls, client.stream(stream), day_first=day_first, decimal=decimal

@@ -1,6 +1,7 @@
 """`cldssm ingest`: a file to one stream, or to one for each of its series."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -50,6 +51,8 @@ def ingest(
         known = None if series else client.find_stream(stream or "default")
         inherited = opt.given(timezone=known.timezone, step=known.step) if known else {}
         table = opt.read_file(file, **spelling, **columns, **(inherited | clock))
+        if known and not target:
+            table = _with_roles_of(known, table)
         if not as_json:
             print_choices(table)
         names = {part: _stream_name(stream, part) for part in table.frames}
@@ -67,6 +70,13 @@ def _stream_name(stream: str | None, series: str | None) -> str:
     return "/".join(part for part in (stream, series) if part) or "default"
 
 
+def _with_roles_of(known: "StreamInfo", table: "Table") -> "Table":
+    controls = [name for name in table.targets if name in known.controls]
+    return replace(
+        table, targets=[name for name in table.targets if name not in controls], controls=table.controls + controls
+    )
+
+
 def _prepare(client: "Client", names: list[str], table: "Table", clock: dict[str, str], named_targets: bool) -> None:
     """Check every stream that exists before any is changed, then create those that the first rows would not."""
     streams = {name: client.find_stream(name) for name in names}
@@ -78,8 +88,11 @@ def _prepare(client: "Client", names: list[str], table: "Table", clock: dict[str
 
 def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str], named_targets: bool) -> None:
     step, zone = clock.get("step"), clock.get("timezone")
+    foreign = set(table.targets + table.controls).isdisjoint(known.targets + known.controls)
     conflicts = [
-        f"the targets {known.targets}" if named_targets and not set(table.targets) <= set(known.targets) else "",
+        f"the targets {known.targets}"
+        if foreign or (named_targets and set(table.targets) - set(known.targets))
+        else "",
         f"the controls {known.controls}" if not set(table.controls) <= set(known.controls) else "",
         f"the step {known.step}" if step and known.step and Duration.parse(step) != Duration.parse(known.step) else "",
         f"the time zone {known.timezone}" if zone and zone != known.timezone else "",

@@ -1,12 +1,16 @@
 """The options that several commands share."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from cldssm.errors import InvalidInputError
+from cldssm_service.cli.display import listed
 
 if TYPE_CHECKING:
     from cldssm_service.client import Client
@@ -48,10 +52,20 @@ Sheet = Annotated[str | None, _spelling_option("The Excel sheet.", "NAME")]
 Encoding = Annotated[str | None, _spelling_option("The text's encoding, like cp1252.", "NAME")]
 
 
-def connect(url: str | None) -> "Client":
-    from cldssm_service.client import Client
+@contextmanager
+def connect(url: str | None, stream: str | None = None) -> Iterator["Client"]:
+    """A client. If a command fails because `stream` does not exist, the message names those that do."""
+    from cldssm_service.client import Client, ServiceError
 
-    return Client(url)
+    with Client(url) as client:
+        try:
+            yield client
+        except ServiceError as error:
+            if error.status != HTTPStatus.NOT_FOUND or stream is None or client.find_stream(stream):
+                raise
+            others = listed([repr(other.name) for other in client.streams()])
+            remedy = f"choose one of {others} with --stream" if others else "make one with `cldssm ingest FILE`"
+            raise InvalidInputError(f"there is no stream {stream!r}; {remedy}") from None
 
 
 def read_bytes(file: Path) -> bytes:

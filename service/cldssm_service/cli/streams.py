@@ -19,7 +19,7 @@ def streams(
     as_json: opt.Json = False,
 ) -> None:
     """List a server's streams, or show one."""
-    with opt.connect(url) as client:
+    with opt.connect(url, stream) as client:
         if stream is not None:
             return _show(client.stream(stream), as_json)
         found = client.streams()
@@ -30,7 +30,7 @@ def streams(
     return print_table(
         ["stream", "status", "targets", "tasks", "pending", "failed", "model"],
         [
-            [s.name, s.status, listed(s.targets), s.tasks_closed, s.pending_tasks, s.failed_tasks, s.model_version]
+            [s.name, s.status, listed(s.targets, 2), s.tasks_closed, s.pending_tasks, s.failed_tasks, s.model_version]
             for s in found
         ],
         labels=3,
@@ -46,7 +46,7 @@ def export(
     """Save a stream to one file: its settings, its models and the rows that are not yet learned."""
     if file.exists() and not force:
         raise ConflictError(f"{file} exists, and may be the only copy of a model; replace it with --force")
-    with opt.connect(url) as client:
+    with opt.connect(url, stream) as client:
         content = client.export_stream(stream)
     partial = file.with_name(f"{file.name}.partial")  # a full disk must not destroy the earlier export
     partial.write_bytes(content)
@@ -72,7 +72,7 @@ def rollback(
     as_json: opt.Json = False,
 ) -> None:
     """Restore an earlier model. The tasks learned since become a gap."""
-    with opt.connect(url) as client:
+    with opt.connect(url, stream) as client:
         _show(client.rollback(stream, version), as_json)
 
 
@@ -82,7 +82,7 @@ def delete(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
     """Remove a stream with all that it has learned."""
-    with opt.connect(url) as client:
+    with opt.connect(url, stream) as client:
         rows = counted(client.stream(stream).rows, "row")
         if not yes:
             confirm(f"Delete stream {stream!r} and what it learned from {rows}?", abort=True, err=True)

@@ -18,7 +18,7 @@ def close(
     as_json: opt.Json = False,
 ) -> None:
     """Close a stream's open task, so that the model learns it and its rows are deleted."""
-    with opt.connect(url) as client:
+    with opt.connect(url, stream) as client:
         job = client.close_task(stream, wait=False)
         job = wait_for(client, job, stream) if wait else job
     if as_json:
