@@ -1,5 +1,6 @@
 """Choose the running memory: keep raw the examples that the posterior's Gaussian factors describe worst."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,12 @@ class Factors(NamedTuple):
 
 
 def gaussian_factors(task: Task, memory: Memory, posterior: Gaussian, noise: Floats, seed: int) -> Factors:
-    """Estimate the factors at the weights m + σ `noise` [draw, weight]."""
+    """Estimate the factors at the weights that lie `noise` [draw, weight] deviations from the mean."""
     import torch
 
     offsets = (noise / np.sqrt(posterior.precision)).astype(posterior.mean.dtype)
     power = memory.power * task.data.example_size
-    slope = precision = np.zeros((memory.count, len(posterior.mean)))
+    slope = precision = np.zeros((memory.size, len(posterior.mean)))
     values = []
     for offset in offsets:
         weights = posterior.mean + offset
@@ -43,14 +44,14 @@ def choose_memory(task: Task, posterior: Gaussian, before: Gaussian) -> tuple[Ga
     noise = np.concatenate([noise, -noise]) / np.sqrt(np.square(noise).mean(axis=0))
     size = max(EXAMPLES_AT_ONCE, 2**18 // len(posterior.mean))
 
-    def in_pieces(memory: Memory) -> "map[Factors]":
-        pieces = (memory.select(slice(first, first + size)) for first in range(0, memory.count, size))
-        return map(lambda piece: gaussian_factors(task, piece, posterior, noise, seed), pieces)
+    def in_pieces(memory: Memory) -> Iterator[Factors]:
+        pieces = (memory.select(slice(first, first + size)) for first in range(0, memory.size, size))
+        return (gaussian_factors(task, piece, posterior, noise, seed) for piece in pieces)
 
     candidates = task.candidates()
     scores = np.concatenate([factors.score for factors in in_pieces(candidates)])
     kept = candidates.select(np.argsort(-scores, kind="stable")[: task.memory_size])
-    slope, precision = sum(np.array([f.slope.sum(axis=0), f.precision.sum(axis=0)]) for f in in_pieces(kept))
+    slope, precision = np.sum([[f.slope.sum(axis=0), f.precision.sum(axis=0)] for f in in_pieces(kept)], axis=0)
     return divide(posterior, slope / task.weight, precision / task.weight, before), kept
 
 

@@ -16,7 +16,7 @@ class Memory(NamedTuple):
         return cls(examples, np.ones(len(next(iter(examples.values()))), np.float32))
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.power)
 
     def select(self, index: Any) -> "Memory":
@@ -26,13 +26,13 @@ class Memory(NamedTuple):
         return Memory(self.examples, self.power * retention)
 
     def joined(self, other: "Memory") -> "Memory":
-        if not self.count:
+        if not self.size:
             return other
         examples = {name: np.concatenate([values, other.examples[name]]) for name, values in self.examples.items()}
         return Memory(examples, np.concatenate([self.power, other.power]))
 
     def sample(self, count: int, random: np.random.Generator) -> "Memory":
-        return self.select(random.permutation(self.count)[:count])
+        return self.select(random.permutation(self.size)[:count])
 
 
 NO_MEMORY = Memory({}, np.zeros(0, np.float32))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Arrays, Floats
+from cldssm.arrays import Arrays, Floats, Ints
 from cldssm.dssm.series import Series
 
 SLOTS = 12
@@ -89,8 +89,8 @@ class Summaries(NamedTuple):
         return {"days": days, "controls": controls + remainder, "targets": targets + level[:, None]}
 
 
-def _hours(days: Floats) -> np.ndarray:
-    return np.floor(days * HOURS + 1e-6).astype(int) % HOURS
+def _hours(days: Floats) -> Ints:
+    return np.array(np.floor(days * HOURS + 1e-6) % HOURS, np.int64)
 
 
 def _mean(values: Floats, fewest: int, otherwise: Floats) -> Floats:

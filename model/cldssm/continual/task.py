@@ -42,11 +42,11 @@ class Task:
     def loss(self, weights: Tensor) -> Tensor:
         """The negative log-likelihood of the task and the memory, per observation, on a random batch."""
         loss = -self.model.log_likelihood(weights, self.data.draw(self.batch, self.random), self.seed()).mean()
-        if not self.memory.count:
+        if not self.memory.size:
             return loss
         examples, power = self.memory.sample(self.batch, self.random)
         remembered = (self.model.log_likelihood(weights, examples, self.seed()) * weights.new_tensor(power)).mean()
-        return loss - remembered * (self.memory.count * self.data.example_size / self.data.observations)
+        return loss - remembered * (self.memory.size * self.data.example_size / self.data.observations)
 
     def fit(self, start: Floats, penalty: Objective | None = None) -> Fit:
         """Minimise `loss` + `penalty`, a function from the weights to a scalar tensor."""
@@ -69,5 +69,5 @@ class Task:
         if outcome.memory is not None or not self.memory_size:
             return outcome, outcome.memory or NO_MEMORY
         new = Memory.of(self.data.disjoint())
-        new = new.sample(max(self.memory_size - self.memory.count, -(-self.memory_size // 2)), self.random)
-        return outcome, self.memory.sample(self.memory_size - new.count, self.random).joined(new)
+        new = new.sample(max(self.memory_size - self.memory.size, -(-self.memory_size // 2)), self.random)
+        return outcome, self.memory.sample(self.memory_size - new.size, self.random).joined(new)

@@ -22,7 +22,9 @@ from cldssm.dssm.stages import (
 )
 
 
-def new_tape(shape: Architecture, first: Floats, drives: Floats, observed: Floats, present: Floats, draws: Ints) -> Tape:
+def new_tape(
+    shape: Architecture, first: Floats, drives: Floats, observed: Floats, present: Floats, draws: Ints
+) -> Tape:
     """A tape that starts from the ensemble `first` [member, latent]."""
     steps, members, dtype = len(drives), len(first), drives.dtype
     states = empty((steps + 1) * members, shape.latent, dtype=dtype)

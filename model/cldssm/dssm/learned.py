@@ -60,7 +60,7 @@ def fill_slots(blank: Arrays, memory: Memory) -> Memory:
     for name, values in memory.examples.items():
         shared = tuple(slice(length) for length in np.minimum(values.shape, blank[name].shape))
         blank[name][shared] = values[shared]
-    slots.power[: memory.count] = memory.power[: slots.count]
+    slots.power[: memory.size] = memory.power[: slots.size]
     for name in ("context", "rows"):
         blank[name] = np.minimum(blank[name], blank["days"].shape[1])
     return slots

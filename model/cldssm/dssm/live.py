@@ -96,7 +96,9 @@ class LiveNetwork:
         """Drives with consecutive steps in the lanes, and the offset and scale [step, target]."""
         count, shape = len(days), self._shape
         rows = np.minimum(np.arange(count + -count % LANES), count - 1).reshape(-1, LANES)
-        encoding: Encoding = encode(shape, self._weights, days.take(rows), scaling.controls(controls).take(rows, axis=0))
+        encoding: Encoding = encode(
+            shape, self._weights, days.take(rows), scaling.controls(controls).take(rows, axis=0)
+        )
         offset, scale = (values.swapaxes(1, 2).reshape(-1, shape.targets)[:count] for values in encoding[2:])
         return encoding.drives, offset, scale
 
@@ -113,4 +115,5 @@ class LiveNetwork:
 
     def _mean(self, state: State) -> Floats:
         """The ensemble's mean in every lane of one group."""
-        return state.ensemble.mean(axis=(0, 2), keepdims=True, dtype=float).astype(np.float32).repeat(LANES, axis=2)
+        mean = state.ensemble.mean(axis=(0, 2), keepdims=True, dtype=float)
+        return np.array(mean.repeat(LANES, axis=2), np.float32)

@@ -80,7 +80,8 @@ class DeepModel:
                 optimiser=Adam(steps, training.learning_rate, training.weight_decay, progress),
                 batch=training.batch,
                 random=random,
-                weight=settings.strength * (self._method.default_weight if training.weight is None else training.weight),
+                weight=settings.strength
+                * (self._method.default_weight if training.weight is None else training.weight),
                 adaptation=adaptation,
                 memory=old.memory.faded(adaptation.retention),
                 memory_size=settings.memory_windows,

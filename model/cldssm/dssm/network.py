@@ -43,7 +43,8 @@ class Network(torch.nn.Module):
         self.shape, self.settings, self.mapper = shape, training, mapper
 
     def forward(self, weights: Tensor, windows: Arrays, seed: int) -> Prediction:
-        return Prediction(*_Filter.apply(weights, lambda values: self._run(values, windows, seed)))
+        apply: Callable[..., tuple[Tensor, ...]] = _Filter.apply
+        return Prediction(*apply(weights, lambda values: self._run(values, windows, seed)))
 
     def predict(self, weights: Floats, windows: Arrays, seed: int) -> Prediction:
         """The forward pass with frozen weights."""

@@ -90,7 +90,8 @@ class Scalings(NamedTuple):
                 return self
             new = Scaling(np.where(unfit, new.centre, old.centre), np.where(unfit, new.spread, old.spread))
         full = len(used) == SLOTS
-        since, centres, spreads = (np.roll(array, -full, axis=0) for array in self)
+        since = np.roll(self.since, -full)
+        centres, spreads = np.roll([self.centres, self.spreads], -full, axis=1)
         slot = len(used) - full
         since[slot], centres[slot], spreads[slot] = first, new.centre, new.spread
         return Scalings(since, centres, spreads)

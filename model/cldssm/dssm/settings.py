@@ -20,7 +20,7 @@ class _WithPreset(BaseModel):
 class ModelSettings(_WithPreset):
     """The shape of the deep state-space model."""
 
-    PAPER = {"calendar": False, "modulated": False, "localised": False}  # noqa: RUF012
+    PAPER = {"calendar": False, "modulated": False, "localised": False}
 
     shared: int = Field(6, ge=0, le=64, description="Latent coordinates beside the two of each target.")
     hidden: int = Field(24, ge=1, le=128, description="Hidden units of the transition.")
@@ -34,7 +34,7 @@ class ModelSettings(_WithPreset):
 class TrainingSettings(_WithPreset):
     """How each task is learned."""
 
-    PAPER = {  # noqa: RUF012
+    PAPER = {
         "learning_rate": 0.005,
         "batch": 32,
         "window": 50,

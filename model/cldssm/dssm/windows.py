@@ -34,7 +34,7 @@ class Windows:
 
     @property
     def example_size(self) -> int:
-        return self.length * self.task.targets.shape[1]
+        return int(self.length * self.task.targets.shape[1])
 
     def draw(self, count: int, random: np.random.Generator) -> Arrays:
         """One random window from each of `count` equal spans, which steadies the gradient."""

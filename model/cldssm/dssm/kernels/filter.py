@@ -1,6 +1,6 @@
 """The filter's time loop over eight windows at once, one in each lane, and its adjoint."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from cldssm.dssm.kernels.simd import Tile, Vector, columns, part, repeat, rows, 
 from cldssm.dssm.kernels.step import advance, predict, shrinkage, update
 from cldssm.jit import kernel
 
-
-UNPOOLED = np.False_  # a plain False would compile each callee once more, for the literal
+UNPOOLED = cast(bool, np.False_)  # a plain False would compile each callee once more, for the literal
 
 
 class Tape(NamedTuple):

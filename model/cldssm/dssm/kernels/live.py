@@ -1,6 +1,7 @@
 """The time loops of a live stream. The lanes hold the ensemble's members, or forecasts that run beside it."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from cldssm.dssm.kernels.simd import LANES, Tile, columns, part, repeat, rows, s
 from cldssm.dssm.kernels.step import advance, predict, shrinkage, update
 from cldssm.jit import kernel
 
-POOLED = np.True_  # a plain True would compile each callee once more, for the literal
+POOLED = cast(bool, np.True_)  # a plain True would compile each callee once more, for the literal
 NOISE_DRAWS = 1024
 SCRATCH_ROWS = 3
 
