@@ -94,7 +94,7 @@ class Block:
         filter_adjoint(self.weights, shape.layout, tape, d, gradient)
         self._recognition_adjoint(d, d_divergence, gradient)
         if shape.settings.modulated:
-            d_offset, d_scale = np.split(d.drives[:, shape.transition_drives :], 2, axis=1)
+            d_offset, d_scale = d.drives[:, shape.transition_drives : -shape.targets], d.drives[:, -shape.targets :]
             d_offset[:], d_scale[:] = d_mean, d_mean * tape.mean + 2 * d_variance * scale * tape.variance
             seen = slice(len(tape.observed))
             d_targets = d.observed * tape.present / scale[seen]

@@ -41,7 +41,7 @@ def _in_blocks(values: Floats) -> Floats:
     """[window, ...] as [block, ..., lane], padded with zeros."""
     if spare := -len(values) % LANES:
         values = np.concatenate([values, np.zeros((spare, *values.shape[1:]), values.dtype)])
-    return np.moveaxis(values.reshape(len(values) // LANES, LANES, *values.shape[1:]), 1, -1)
+    return values.reshape(len(values) // LANES, LANES, *values.shape[1:]).transpose(0, *range(2, values.ndim + 1), 1)
 
 
 class Pass:
@@ -67,7 +67,10 @@ class Pass:
     def outputs(self) -> list[Floats]:
         """The predictive mean and variance [window, step, target], and the first state's KL term [window]."""
         by_output = zip(*(block.outputs() for block in self._blocks), strict=True)
-        return [np.concatenate([np.moveaxis(part, -1, 0) for part in output])[: self._count] for output in by_output]
+        return [
+            np.concatenate([part.transpose(-1, *range(part.ndim - 1)) for part in output])[: self._count]
+            for output in by_output
+        ]
 
     def gradients(self, *d_outputs: Floats) -> Floats:
         """Each window's gradient [window, weight], given the adjoints of the outputs."""

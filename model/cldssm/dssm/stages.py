@@ -37,7 +37,7 @@ def encode(shape: Architecture, weights: Floats, days: Floats, controls: Floats)
     """Encode days [row, lane] and scaled controls [row, lane, control]."""
     widths = shape.features, shape.settings.encoder, shape.settings.encoder, shape.drives
     features, first, second, drives = (empty(len(days), width, dtype=weights.dtype) for width in widths)
-    days, controls = np.require(days, np.float64, ("C", "W")), np.require(controls, np.float32, ("C", "W"))
+    days, controls = np.array(days, np.float64, order="C"), np.array(controls, np.float32, order="C")
     encoder.write_features(features, days, controls, *shape.calendar)
     encoder.encode(weights, shape.layout, features, first, second, drives)
     emission = drives[:, shape.transition_drives :] * shape.settings.modulated

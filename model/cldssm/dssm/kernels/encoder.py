@@ -6,7 +6,7 @@ from cldssm.arrays import Floats, Ints
 from cldssm.dssm.kernels.layers import add_weight_gradient, clear, multiply, rectify
 from cldssm.dssm.kernels.parts import ENCODER_BIAS, ENCODER_DIRECT, ENCODER_IN, ENCODER_MIDDLE, ENCODER_OUT
 from cldssm.dssm.kernels.simd import LANES, Tile, columns, magnitude, part, splat, tile, transpose, where_positive
-from cldssm.jit import kernel
+from cldssm.jit import helper, kernel
 
 YEAR_DAYS = 365.2425
 
@@ -34,7 +34,7 @@ def write_features(features: Floats, days: Floats, controls: Floats, daily: int,
     _expand_harmonics(columns(tile(features), year, 2 * yearly))
 
 
-@kernel
+@helper
 def _expand_harmonics(out: Tile) -> None:
     """Replace the phase in the first column with the sines and cosines of its multiples."""
     for row in range(out.rows if out.columns else 0):
@@ -49,7 +49,7 @@ def _expand_harmonics(out: Tile) -> None:
             s, c = s * cosine + c * sine, c * cosine - s * sine
 
 
-@kernel
+@helper
 def _expand_one_hot(out: Tile) -> None:
     for row in range(out.rows if out.columns else 0):
         number = out[row, 0]

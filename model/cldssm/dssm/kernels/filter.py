@@ -9,7 +9,7 @@ from cldssm.dssm.kernels.layers import add_weight_gradient, clear, multiply, squ
 from cldssm.dssm.kernels.parts import OBSERVATION_NOISE, PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
 from cldssm.dssm.kernels.simd import Tile, Vector, columns, part, repeat, rows, splat, tile, transpose
 from cldssm.dssm.kernels.step import advance, predict, shrinkage, update
-from cldssm.jit import kernel
+from cldssm.jit import helper, kernel
 
 UNPOOLED = cast(bool, np.False_)  # a plain False would compile each callee once more, for the literal
 
@@ -92,7 +92,7 @@ def filter_adjoint(weights: Floats, layout: Ints, tape: Tape, d: Adjoints, gradi
         _advance_adjoint(weights, layout, (before, noise, hidden, after), adjoints, gradient)
 
 
-@kernel
+@helper
 def _undo_update(
     ensemble: Tile,
     d_ensemble: Tile,
@@ -130,7 +130,7 @@ def _undo_update(
     return d_innovation, d_share * share, d_log_precision
 
 
-@kernel
+@helper
 def _predict_adjoint(
     d_ensemble: Tile, target: int, anomalies: Tile, d_mean: Vector, d_variance: Vector, d_anomalies: Tile
 ) -> None:
@@ -144,7 +144,7 @@ def _predict_adjoint(
         d_ensemble[n, 2 * target + 1] += d_member
 
 
-@kernel
+@helper
 def _advance_adjoint(
     weights: Floats, layout: Ints, tape: tuple[Tile, ...], adjoints: tuple[Tile, ...], gradient: Floats
 ) -> None:

@@ -1,7 +1,7 @@
 """Matrix products and activations on tiles. The names of adjoints start with `d_`."""
 
 from cldssm.dssm.kernels.simd import Tile, columns, magnitude, rows, splat, transpose, where_positive
-from cldssm.jit import kernel
+from cldssm.jit import helper, kernel
 
 ROWS_IN_CACHE = 16
 
@@ -30,7 +30,7 @@ def multiply(out: Tile, start: Tile, left: Tile, right: Tile) -> None:
             out[n, i], out[n, j], out[n, k], out[n, p] = ni, nj, nk, np
 
 
-@kernel
+@helper
 def add_weight_gradient(d_weights: Tile, inputs: Tile, d_outputs: Tile) -> None:
     """d_weights += inputs.T @ d_outputs, lane by lane."""
     for first in range(0, inputs.rows, ROWS_IN_CACHE):
@@ -38,14 +38,14 @@ def add_weight_gradient(d_weights: Tile, inputs: Tile, d_outputs: Tile) -> None:
         multiply(d_weights, d_weights, columns(transpose(inputs), first, count), rows(d_outputs, first, count))
 
 
-@kernel
+@helper
 def clear(values: Tile) -> None:
     for n in range(values.rows):
         for i in range(values.columns):
             values[n, i] = splat(values, 0)
 
 
-@kernel
+@helper
 def squash(values: Tile) -> None:
     """The softsign x / (1 + |x|): bounded like tanh, for one division."""
     for n in range(values.rows):
@@ -53,7 +53,7 @@ def squash(values: Tile) -> None:
             values[n, i] /= 1 + magnitude(values[n, i])
 
 
-@kernel
+@helper
 def squash_adjoint(d_values: Tile, squashed: Tile) -> None:
     for n in range(d_values.rows):
         for i in range(d_values.columns):
@@ -61,7 +61,7 @@ def squash_adjoint(d_values: Tile, squashed: Tile) -> None:
             d_values[n, i] *= slack * slack
 
 
-@kernel
+@helper
 def rectify(values: Tile, test: Tile) -> None:
     """The ReLU if `test` is `values`, and its adjoint if `test` is the ReLU's output."""
     for n in range(values.rows):

@@ -9,14 +9,14 @@ from cldssm.arrays import Flags, Floats, Ints
 from cldssm.dssm.kernels.parts import OBSERVATION_NOISE
 from cldssm.dssm.kernels.simd import LANES, Tile, columns, part, repeat, rows, splat, tile
 from cldssm.dssm.kernels.step import advance, predict, shrinkage, update
-from cldssm.jit import kernel
+from cldssm.jit import helper, kernel
 
 POOLED = cast(bool, np.True_)  # a plain True would compile each callee once more, for the literal
 NOISE_DRAWS = 1024
 SCRATCH_ROWS = 3
 
 
-@kernel
+@helper
 def _draw(seed: int, step: int) -> int:
     """Where a step's noise starts: a multiplicative hash, so that no generator's state has to be kept."""
     key = (step + (seed << 32)) * 6364136223846793005
@@ -24,7 +24,7 @@ def _draw(seed: int, step: int) -> int:
     return (key >> 40) & (NOISE_DRAWS - 1)
 
 
-@kernel
+@helper
 def _advance_in_place(weights: Floats, layout: Ints, state: Tile, drive: Tile, noise: Tile, scratch: Tile) -> None:
     """`scratch` is at least [member, latent + hidden], and `drive` exactly as wide as that."""
     space = rows(scratch, 0, state.rows)
@@ -76,7 +76,7 @@ def track(
                 update(ensemble, reach, j, anomalies, terms, gains, POOLED)
 
 
-@kernel
+@helper
 def member_mean(ensemble: Floats, coordinate: int) -> float:
     result = 0.0
     for group in range(len(ensemble)):

@@ -5,6 +5,7 @@ array must be one of the kernel's arguments. A tile of weights holds one number 
 Numba's own vectoriser gives up on loops as short as the filter's.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -28,10 +29,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 def empty(*shape: int, dtype: Any = np.float32) -> Floats:
     """An array [*shape, lane] whose vectors do not straddle cache lines."""
-    size = LANES * np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
-    memory = np.empty(size + CACHE_LINE, np.uint8)
+    memory = np.empty(math.prod(shape) * LANES + CACHE_LINE, dtype)
     return np.ndarray((*shape, LANES), dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 

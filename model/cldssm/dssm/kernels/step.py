@@ -9,10 +9,10 @@ from cldssm.arrays import Floats, Ints
 from cldssm.dssm.kernels.layers import multiply, squash
 from cldssm.dssm.kernels.parts import PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
 from cldssm.dssm.kernels.simd import LANES, Tile, Vector, columns, part, splat, sqrt, total
-from cldssm.jit import kernel
+from cldssm.jit import helper
 
 
-@kernel
+@helper
 def advance(weights: Floats, layout: Ints, before: Tile, drive: Tile, noise: Tile, hidden: Tile, after: Tile) -> None:
     """z' = z + rate (b + softsign(c + z W1) W2 - z) + q noise, where a row of `drive` starts with c and b."""
     rate, deviation = part(weights, layout, RATE), part(weights, layout, PROCESS_NOISE)
@@ -24,7 +24,7 @@ def advance(weights: Floats, layout: Ints, before: Tile, drive: Tile, noise: Til
             after[n, i] = before[n, i] + rate[0, i] * (after[n, i] - before[n, i]) + deviation[0, i] * noise[n, i]
 
 
-@kernel
+@helper
 def predict(ensemble: Tile, target: int, anomalies: Tile, pooled: bool) -> tuple[Vector, Vector]:
     """The mean and variance of H z. Each member's distance from that mean goes into `anomalies` [1, member]."""
     members = ensemble.rows * (LANES if pooled else 1)
@@ -43,13 +43,13 @@ def predict(ensemble: Tile, target: int, anomalies: Tile, pooled: bool) -> tuple
     return mean, (total(variance) if pooled else variance) * (1 / (members - 1))
 
 
-@kernel
+@helper
 def shrinkage(noise_variance: Vector, variance: Vector) -> Vector:
     """The share of the gain that moves the anomalies, so that the covariance becomes (I - K H) C."""
     return 1 / (1 + sqrt(noise_variance / variance))
 
 
-@kernel
+@helper
 def update(
     ensemble: Tile,
     reach: Ints,
