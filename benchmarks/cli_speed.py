@@ -41,7 +41,7 @@ def measure(label: str, *arguments: object) -> bytes:
     if status:
         raise SystemExit(f"{label} failed")
     seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"| {label} | {seconds:.1f} | {cpu:.1f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+    print(f"| {label} | {seconds:.1f} | {cpu:.1f} |", flush=True)
     return output
 
 
@@ -59,7 +59,7 @@ def main() -> None:
             f"{options.rows:,} rows": [simulated, "--control=heat"],
         }
         subprocess.run([sys.executable, "-c", "import cldssm; cldssm.warm_up(training=True)"], check=True)
-        print("| Command | Seconds | Its CPU seconds | Its peak memory, MB |\n|---|---|---|---|")
+        print("| Command | Seconds | Its CPU seconds |\n|---|---|---|")
         measure("`--help`", "--help")
         if options.only != "backtest":
             with Server(folder, no_worker=True, stream_defaults={}, max_backlog_rows=10**8) as server:

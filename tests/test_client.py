@@ -64,7 +64,7 @@ def test_a_frame_gives_the_librarys_forecast(client, stream, small_batches):
     forecaster.observe(frame[:220])
     forecast = client.forecast(stream, 10, level=[80], controls=frame[220:][["heat"]])
     expected = forecaster.forecast(10, level=[80], controls=frame[220:][["heat"]]).to_pandas()
-    assert_frame_equal(forecast, expected.set_axis(forecast.columns, axis=1), rtol=1e-5)
+    assert_frame_equal(forecast, expected, rtol=1e-5)
     assert forecast.attrs["controls"] == "given"
 
 

@@ -134,6 +134,11 @@ def test_faulty_rows_are_named_by_line_and_the_rest_is_read():
     assert table.frames[None]["load"].to_dict() == {3: 1, 7: 5}
 
 
+def test_a_stray_unit_and_a_torn_date_are_faults_and_a_repeated_header_is_not():
+    table = read(csv([*days(4), "time", "2024-01-09", "2024-01"], [1, "5k", 3, 4, "load", 5, 6]))
+    assert [(error.row, error.column) for error in table.rejected] == [(3, "load"), (8, "time")]
+
+
 def test_without_times_a_faulty_row_keeps_its_place():
     assert_array_equal(read("a,b\n1,2\n3,x\n5,6\nTotal,8\n").frames[None]["a"], [1, np.nan, 5])
 
@@ -189,6 +194,7 @@ def test_irregular_times_need_a_step_and_jitter_does_not():
         (csv(days(3)), {"targets": ["load"], "controls": ["load"]}, "two roles"),
         (csv(days(30, "%m/%d/%Y")), {"day_first": True}, "'01/13/2024' .* with the day first"),
         (csv(days(9), "abcdefghi"), {}, "no column of numbers"),
+        (bytes(range(256)), {}, "not text"),
         ("", {}, "empty"),
         ("time,load\n", {}, "no rows of numbers"),
         ('{"a": 1}\n{"a": \n', {}, "line 2 is not JSON"),
@@ -198,6 +204,7 @@ def test_irregular_times_need_a_step_and_jitter_does_not():
         (b"PAR1 broken", {}, "Parquet file is damaged"),
         (b"\x1f\x8b broken", {}, "gzip file is damaged"),
         (csv(days(30)), {"max_rows": 10}, "over 10 rows"),
+        ("unique_id,y\n" + "".join(f"s{n},1\n" for n in range(10_001)), {}, "over 10,000 series"),
         ("1," * 5000, {}, "over 2,000 columns"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "",

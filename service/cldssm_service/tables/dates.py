@@ -65,6 +65,7 @@ _FORMS = {
     "year": _CENTURY,
 }
 _PATTERNS = {label: f"^'?{_WEEKDAY}{form}$" for label, form in _FORMS.items()}
+_WITHOUT_DAYS = [label for label, form in _FORMS.items() if "<day>" not in form and "<first>" not in form]
 _GROUP_NAME = re.compile(r"\?P<\w+>")
 _CLOCK_ALONE = re.compile(rf"(?=\d\d?[:.h]\d\d|\d\d? ?[ap]m){_CLOCK}")
 
@@ -98,6 +99,8 @@ def read_dates(column: Column, day_first: bool | None) -> Dates:
     micros, absolute = np.full(len(text), NO_TIME), np.zeros(len(text), bool)
     unread, counts = np.ones(len(text), bool), {}
     for label, pattern in _PATTERNS.items():
+        if not unread.any() or (label in _WITHOUT_DAYS and unread.mean() <= 0.5):  # among days, 2024-01 is a torn cell
+            break
         rows = np.flatnonzero(unread)[text[unread].str.contains(_GROUP_NAME.sub("?:", pattern)).to_numpy(bool)]
         if not len(rows):
             continue

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import deque
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -71,10 +72,9 @@ def _is_plausible(layout: Layout, separator: str) -> bool:
 
 def _rows(text: str, separator: str, options: TableOptions | None = None) -> list[list[str]]:
     lines = (line.strip(" \n") + "\n" for line in io.StringIO(text, newline=None))
-    try:
-        rows = list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
-    except csv.Error:
-        return []
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # a cell of over 128 KB ends the sample
+        rows.extend(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
     if options and separator != " ":
         options.check_size(columns=max(map(len, rows), default=0))
     return rows
@@ -123,8 +123,8 @@ def _add_ragged_rows(grid: Grid, ragged: dict[int, str], layout: Layout) -> None
     padded = {}
     for line, text in ragged.items():
         row = [cell.strip() for row in _rows(text, separator) for cell in row]
-        if any(row[width:]):
-            grid.rejected.append(RowError(line, None, f"the row has {len(row)} cells, and the table {width} columns"))
+        if any(row[width:]) or (text.strip() and not row):
+            grid.rejected.append(RowError(line, None, f"the row does not split into the table's {width} columns"))
             continue
         padded[line] = row[:width] + [""] * (width - len(row))
         if 0 < len(row) < layout.width:

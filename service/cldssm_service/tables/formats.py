@@ -25,6 +25,7 @@ from cldssm_service.tables.options import TableOptions
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # unless a byte-order mark names another
+_BINARY_WITHIN = 1000
 _JSON_START = re.compile(r'^[\s\[]*\{\s*"', re.MULTILINE)
 
 
@@ -43,6 +44,8 @@ def read_grid(content: bytes, options: TableOptions) -> Grid:
         UnicodeDammit(content, [options.encoding] if options.encoding else [], user_encodings=_ENCODINGS).unicode_markup
         or ""
     )
+    if "\0" in text[:_BINARY_WITHIN]:
+        raise InvalidInputError("the file is not text, Parquet or Excel; if it is UTF-16, add --encoding utf-16-le")
     if _JSON_START.search(text[:200]):
         return _read_json(text, options)
     return read_delimited(text, options)
@@ -105,7 +108,9 @@ def _read_parquet(content: bytes, options: TableOptions) -> Grid:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-        fields = [field for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+        fields = [
+            field for field in file.schema_arrow if not (pa.types.is_nested(field.type) or "binary" in str(field.type))
+        ]
         rows = sum(group.num_rows for group in groups)
         fixed = rows * sum(column.length or 0 for column in file.schema)
         options.check_size(rows, len(fields), fixed + sum(group.total_byte_size for group in groups))

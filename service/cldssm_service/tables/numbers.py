@@ -1,7 +1,8 @@
 """Columns of text to numbers, under either decimal mark."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -56,16 +57,19 @@ def holds_numbers(column: Column, missing: Sequence[str]) -> bool:
 def read_numbers(grid: Grid, names: list[str], numeric: list[str], options: TableOptions) -> dict[str, Numbers]:
     """Read the columns in `names`. The table's other `numeric` columns help to settle the decimal mark."""
     numbers = {}
+    texts = [grid.cells[name] for name in numeric if is_text(grid.cells[name])]
+    table_mark = cache(lambda: _evident_mark(cell for column in texts for cell in _marked(column)))
+    points_only = grid.separator in (",", None) and not any(text.str.contains(",", regex=False).any() for text in texts)
+    codes = _plain(pd.Series(options.missing, dtype="str").str.replace(",", "."), ".")
     for name in names:
         column = grid.cells[name]
         if is_text(column):
-            mark = options.decimal or _decimal_mark(grid, name, numeric)
+            mark = options.decimal or ("." if points_only else _decimal_mark(column, grid.separator, table_mark))
             numbers[name] = _parse(column.mask(_is_missing(column, options.missing)), mark)
         else:
             numbers[name] = Numbers(
                 column.to_numpy(np.float64, na_value=np.nan, copy=True), np.zeros(len(column), bool)
             )
-        codes = _plain(pd.Series(options.missing, dtype="str").str.replace(",", "."), ".")
         numbers[name].values[np.isin(numbers[name].values, codes)] = np.nan
     return numbers
 
@@ -79,8 +83,9 @@ def _parse(cells: Column, mark: str) -> Numbers:
     if values is None:
         values = _plain(cells, mark)
         rest = np.isnan(values) & cells.notna().to_numpy()
-        _check_one_unit(cells[rest])
-        values[rest] = _plain(_undressed(cells[rest]), mark)
+        if rest.any():
+            dressed = _without_stray_units(cells[rest], int(cells.count()))
+            values[rest] = _plain(_undressed(dressed), mark)
     return Numbers(values, np.isnan(values) & cells.notna().to_numpy())
 
 
@@ -111,15 +116,18 @@ def _undressed(cells: Column) -> Column:
     return cells.str.normalize("NFKC").str.lower().replace(_TRUTH)
 
 
-def _check_one_unit(cells: Column) -> None:
+def _without_stray_units(cells: Column, filled: int) -> Column:
+    """A unit can be dropped only if it is the column's. Among plain numbers, `5k` is no 5."""
     units = cells.str.extract(rf"^[-(]?({_CURRENCY})|[0-9]{_SPACE}({_UNIT})\)?$").bfill(axis=1)[0].dropna()
+    if 2 * len(units) <= filled:
+        return cells.mask(cells.index.isin(units.index))
     if len(firsts := units.drop_duplicates().index) > 1:
         examples = " and ".join(f"{cells[line]!r} on line {line}" for line in firsts[:2])
         raise InvalidInputError(f"column {cells.name!r} mixes units: {examples}; export plain numbers in one unit")
+    return cells
 
 
-def _decimal_mark(grid: Grid, name: str, numeric: list[str]) -> str:
-    column = grid.cells[name]
+def _decimal_mark(column: Column, separator: str | None, table_mark: Callable[[], str | None]) -> str:
     marked = _marked(column)
     if not marked:
         return "."
@@ -128,13 +136,12 @@ def _decimal_mark(grid: Grid, name: str, numeric: list[str]) -> str:
     # Every cell with a mark is like 1.234. Beside cells like 987, that looks more like thousands than a fraction.
     sign = "," if "," in marked[0] else "."
     grouped = len(marked) >= _MANY_CELLS and bool(column.str.fullmatch("-?[1-9][0-9][0-9]").any())
-    others = (cell for other in numeric if is_text(grid.cells[other]) for cell in _marked(grid.cells[other]))
-    mark = _evident_mark(others) or ("." if sign == "." and grid.separator != ";" else None)
+    mark = table_mark() or ("." if sign == "." and separator != ";" else None)
     if mark and not (grouped and mark == sign):
         return mark
     line = column.index[column.str.contains(marked[0], regex=False)][0]
     raise InvalidInputError(
-        f"{marked[0]!r} in column {name!r} on line {line} may be a fraction or thousands; "
+        f"{marked[0]!r} in column {column.name!r} on line {line} may be a fraction or thousands; "
         "name the decimal mark with --decimal . or --decimal ,"
     )
 
@@ -143,7 +150,7 @@ def _marked(column: Column) -> list[str]:
     """The first numbers that hold a point or a comma."""
     for cells in (column.iloc[: 2 * _EVIDENCE_CELLS], column):
         cells = cells[cells.str.contains("[.,][0-9]")].iloc[:_EVIDENCE_CELLS]
-        if len(cells) == _EVIDENCE_CELLS:
+        if len(cells) == _EVIDENCE_CELLS or len(column) <= 2 * _EVIDENCE_CELLS:
             break
     cells = _undressed(cells)
     return cells[cells.str.fullmatch(_EITHER)].tolist()

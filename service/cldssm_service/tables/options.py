@@ -6,11 +6,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from cldssm.errors import InvalidInputError
-from cldssm.settings import IsoDuration, _checked_timezone
-
-Zone = Annotated[str, AfterValidator(_checked_timezone)]
+from cldssm.settings import IsoDuration, Zone
 
 MAX_COLUMNS = 2000
+MAX_SERIES = 10_000
 _BYTES_PER_CELL = 8
 
 

@@ -12,7 +12,7 @@ from cldssm.rows import RowError, Rows
 from cldssm.settings import Settings
 from cldssm_service.tables import checks
 from cldssm_service.tables.grid import Grid, distinct
-from cldssm_service.tables.options import TableOptions
+from cldssm_service.tables.options import MAX_SERIES, TableOptions
 from cldssm_service.tables.time_column import as_text
 
 Frames = dict[str | None, pd.DataFrame]
@@ -38,6 +38,8 @@ def _by_series(frame: pd.DataFrame, grid: Grid, series: str | None) -> Frames:
     if series is None:
         return {None: frame}
     names = as_text(grid.cells.loc[frame.index, series])
+    if names.nunique() > MAX_SERIES:
+        raise InvalidInputError(f"column {series!r} names over {MAX_SERIES:,} series; split the table")
     grid.rejected += [RowError(line, series, "the row names no series") for line in names.index[names == ""].tolist()]
     if not (frames := {str(name): part for name, part in frame.groupby(names, sort=False) if name}):
         raise InvalidInputError(f"column {series!r} is empty, so it names no series")

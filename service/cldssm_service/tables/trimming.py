@@ -51,7 +51,8 @@ def _keep_rows_with_times(grid: Grid, time: list[str], options: TableOptions) ->
         return dates
     cells, text = grid.cells[~timed], joined_text(grid.cells[~timed], time)
     inside = _first_to_last(timed)[~timed]
-    faulty = (inside | text.str.contains(_BEGINS_AS_DATE).to_numpy(bool)) & ~text.str.startswith("#").to_numpy(bool)
+    remarks = text.str.startswith("#") | (text == " ".join(time))  # files that were joined repeat their header
+    faulty = (inside | text.str.contains(_BEGINS_AS_DATE).to_numpy(bool)) & ~remarks.to_numpy(bool)
     if not timed.any() or checks.too_many(int(faulty.sum()), len(timed)):
         example = text[faulty] if faulty.any() else text
         order = {None: "", True: " with the day first", False: " with the month first"}[options.day_first]
