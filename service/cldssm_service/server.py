@@ -30,7 +30,8 @@ def serve(config: ServerConfig) -> None:
     """Serve until SIGTERM or SIGINT, then answer the requests in hand and return."""
     configure_logging(config.log_level)
     _check_defaults(config)
-    with _bind(config) as listener, asyncio.Runner(loop_factory=uvicorn.Config("").get_loop_factory()) as runner:
+    fastest_loop = uvicorn.Config("", log_config=None).get_loop_factory()
+    with _bind(config) as listener, asyncio.Runner(loop_factory=fastest_loop) as runner:
         runner.run(_serve(config, listener))
 
 

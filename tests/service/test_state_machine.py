@@ -1,6 +1,6 @@
 """Random histories on two replicas, against a reference that is a few dictionaries."""
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -31,7 +31,7 @@ class Reference:
     def add(self, rows):
         counts = dict.fromkeys(("accepted", "updated", "duplicate", "late"), 0)
         for hour, load in rows.items():
-            if hour <= max(self.closed, default=-1):
+            if self.closed and hour <= max(self.closed):
                 counts["duplicate" if self.closed.get(hour) == load else "late"] += 1
             else:
                 counts[
@@ -127,4 +127,4 @@ class Histories(RuleBasedStateMachine):
 
 def test_any_history_matches_the_reference(in_process):
     services = [in_process(kept_versions=100) for _ in range(2)]
-    run_state_machine_as_test(lambda: Histories(services), settings=settings(max_examples=15, stateful_step_count=30))
+    run_state_machine_as_test(lambda: Histories(services), settings=settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate]))

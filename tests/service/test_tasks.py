@@ -5,17 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.api import Api, at, checked, hourly
+from tests.support.api import START, Api, at, checked, hourly
 from tests.support.processes import wait_until
 
 
 def test_a_learned_task_leaves_a_model_and_none_of_its_rows(api, server):
     rows = hourly(0, 60)
-    rows[10]["load"] = 10.123456789
+    rows[10]["time"] = odd_time = int(START.timestamp()) + 36_007
     api.ingest(rows, task="winter")
 
     def on_disk():
-        return any(struct.pack("<d", 10.123456789) in path.read_bytes() for path in server.data_dir.iterdir())
+        return any(struct.pack("<q", odd_time * 10**6) in path.read_bytes() for path in server.data_dir.iterdir())
 
     assert on_disk()
     assert api.forecast()["status"] == "warming_up"
