@@ -129,10 +129,12 @@ def audit(ports, name, timed, acknowledged):
 def deploy(store, folder, stack):
     """Two APIs and two workers on one store. Gives the processes by kind, and the APIs' ports."""
     ports, processes = [free_port(), free_port()], []
-    options = {"data_dir": folder, "stream_defaults": DEFAULTS, "lease_seconds": 2, "log_level": "error"}
+    options = {"stream_defaults": DEFAULTS, "lease_seconds": 2, "log_level": "error"}
     if store == "redis":
         processes.append(("redis", redis := stack.enter_context(RedisServer(folder))))
         options["redis_url"] = redis.url
+    else:
+        options["data_dir"] = folder
     forks = [("api", Forked(serve, ServerConfig(port=port, no_worker=True, **options))) for port in ports]
     forks += [("worker", Forked(work_until_stopped, ServerConfig(worker_nice=0, **options))) for _ in range(2)]
     for _, process in forks:

@@ -14,7 +14,7 @@ RUN pip install /src \
 
 USER 10001
 WORKDIR /data
-ENV CLDSSM_CACHE_DIR=/var/cache/cldssm CLDSSM_DATA_DIR=/data
+ENV CLDSSM_CACHE_DIR=/var/cache/cldssm
 
 # Compiled now, the kernels only load at start-up, unless the container runs on another kind of processor.
 RUN python -c "import cldssm; cldssm.warm_up(training=True)"

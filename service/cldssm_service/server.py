@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def serve(config: ServerConfig) -> None:
     """Serve until SIGTERM or SIGINT, then answer the requests in hand and return."""
     configure_logging(config.log_level)
-    _check_defaults(config)
+    _check_options(config)
     fastest_loop = uvicorn.Config("", log_config=None).get_loop_factory()
     with _bind(config) as listener, asyncio.Runner(loop_factory=fastest_loop) as runner:
         runner.run(_serve(config, listener))
@@ -71,7 +71,9 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def _check_defaults(config: ServerConfig) -> None:
+def _check_options(config: ServerConfig) -> None:
+    if config.redis_url and "data_dir" in config.model_fields_set:
+        raise StartupError("both a data folder and a Redis URL are set, by option or CLDSSM_* variable; choose one")
     try:
         with_defaults(config, {"targets": config.stream_defaults.get("targets", ["value"])})
     except ValidationError as error:

@@ -49,6 +49,7 @@ def test_without_a_key_a_page_from_elsewhere_is_refused(in_process, headers, sta
     [
         (serve, {"host": "0.0.0.0"}, "--allow-unauthenticated"),
         (serve, {"stream_defaults": {"horizn": 3}}, "unknown key 'horizn'"),
+        (serve, {"redis_url": "redis://127.0.0.1:1"}, "choose one"),
         (run_worker, {}, "--redis-url"),
     ],
 )

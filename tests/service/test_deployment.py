@@ -85,6 +85,9 @@ def test_the_compose_services_work_together_outlast_redis_and_stop_cleanly(deplo
     api.ingest(hourly(30, 40))
     before = api.numbers()
 
+    parts["redis"].child.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(lambda _: api.send("GET", "/forecast").status_code, range(8))) == {503}
     parts["redis"].kill()
     for refused in (api.http.get("/health"), api.send("GET", "/forecast"), api.send("POST", "/ingest", hourly(40, 41))):
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")

@@ -1,6 +1,7 @@
 """Limits on bodies, streams and memory."""
 
 import gzip
+import json
 import resource
 import sys
 from pathlib import Path
@@ -34,6 +35,7 @@ OVERSIZED = {
     "tiny values": (lambda: b"[" + b"[]," * 10_000_000 + b"[]]", {}, 413, "4,000,000 values"),
     "rows": (lambda: b"[" + b"1," * MAX_BATCH_ROWS + b"1]", {}, 422, "250000"),
     "columns": (lambda: b"[[" + b"1," * 300 + b"1]]", {}, 422, "256"),
+    "sparse": (lambda: json.dumps([dict.fromkeys(range(40), 1)] + [{}] * 200_000), {}, 413, "4,000,000 values"),
     "not gzip": (lambda: b"[1]", {"Content-Encoding": "gzip"}, 422, "gzip"),
 }
 

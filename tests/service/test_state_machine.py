@@ -127,4 +127,6 @@ class Histories(RuleBasedStateMachine):
 
 def test_any_history_matches_the_reference(in_process):
     services = [in_process(kept_versions=100) for _ in range(2)]
-    run_state_machine_as_test(lambda: Histories(services), settings=settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate]))
+    run_state_machine_as_test(
+        lambda: Histories(services), settings=settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate])
+    )

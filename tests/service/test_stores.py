@@ -29,7 +29,7 @@ def config(request, tmp_path):
 async def store(config):
     async with open_store(config) as store:
         yield store
-        for name in await store.records():
+        for name in await store.outlines():
             await store.delete(name)
 
 
@@ -48,13 +48,14 @@ async def test_an_unknown_stream_reads_as_none(store):
     assert await store.read("s") is None
     assert await store.record("s") is None
     assert not await store.delete("s")
-    assert (await store.count(), await store.records(), await store.busy()) == (0, {}, [])
+    assert (await store.count(), await store.outlines(), await store.busy()) == (0, {}, [])
 
 
 async def test_a_commit_is_there_for_another_client(store, config):
-    stamp = await create(store, append=b"\x00\xff", put={"model": b"weights"})
+    stamp = await create(store, append=b"\x00\xff", put={"model": b"weights"}, outline=b"brief")
     async with open_store(config) as other:
         assert await other.read("s") == Reading(Stamp(stamp.id, 1, 1), b"first", [b"\x00\xff"])
+        assert await other.outlines() == {"s": b"brief"}
         assert await other.record("s") == (stamp, b"first")
         assert await other.blob("s", stamp.id, "model") == b"weights"
 
@@ -137,7 +138,7 @@ async def test_any_text_is_a_name(store):
     names = ["a:b{c}", "{}", "a b", "a%20b", "../x", "*", "x'; DROP TABLE streams; --", "Ünï ☃"]
     for name in names:
         await create(store, name, append=name.encode(), busy=True)
-    assert sorted(await store.records()) == sorted(await store.busy()) == sorted(names)
+    assert sorted(await store.outlines()) == sorted(await store.busy()) == sorted(names)
     assert [(await store.read(name)).entries for name in names] == [[name.encode()] for name in names]
     await store.scrub(every=1)
 

@@ -45,6 +45,13 @@ def test_a_new_tag_closes_the_open_task_with_the_older_rows_of_its_batch(api):
     assert [(job["name"], job["rows"], job["last_time"]) for job in api.jobs()] == [("a", 12, at(11)), ("b", 8, at(19))]
 
 
+def test_a_retried_batch_that_closed_its_task_closes_no_later_one(api):
+    api.ingest(hourly(0, 10), close=True)
+    api.ingest(hourly(10, 20))
+    assert api.ingest(hourly(0, 10), close=True)["closed"]["number"] == 1
+    assert api.ingest(hourly(10, 12), close=True)["closed"]["last_time"] == at(19)
+
+
 def test_two_closes_at_once_make_one_job(api):
     api.ingest(hourly(0, 20))
     with ThreadPoolExecutor(4) as pool:

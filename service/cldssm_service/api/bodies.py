@@ -1,6 +1,6 @@
-"""Read request bodies within the limits.
+"""Read request bodies within the limits, and the queries of the busiest routes.
 
-FastAPI's own reading has no limits, and takes `curl -d` for a form.
+FastAPI's own reading takes `curl -d` for a form. On a query, it spends as long as a forecast does.
 """
 
 import asyncio
@@ -85,6 +85,20 @@ def takes(model: type[BaseModel] | None, *raw_types: str, required: bool = True)
         schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
         content = {"application/json": {"schema": schema}} | content
     return {"requestBody": {"required": required, "content": content}}
+
+
+def read_query(request: Request, lists: tuple[str, ...]) -> dict[str, Any]:
+    """The keys in `lists` may repeat."""
+    query: dict[str, Any] = {}
+    for key, value in request.query_params.multi_items():
+        query[key] = [*query.get(key, ()), value] if key in lists else value
+    return query
+
+
+def asks(model: type[BaseModel], *more: dict[str, Any]) -> dict[str, Any]:
+    """OpenAPI's description of a query that the route reads itself."""
+    keys = model.model_json_schema()["properties"]
+    return {"parameters": [*({"name": key, "in": "query", "schema": schema} for key, schema in keys.items()), *more]}
 
 
 def share_definitions(openapi: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ import orjson
 from fastapi import APIRouter, Query, Request, Response
 
 from cldssm_service.api.batches import Outcomes, each, outcome
-from cldssm_service.api.bodies import read_json, streams_of, takes
+from cldssm_service.api.bodies import asks, read_json, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import Addressed, ControlsBody, ForecastBatch, ForecastBody, ForecastQuery, Strict
 from cldssm_service.offload import offload
@@ -19,18 +19,21 @@ router = APIRouter(tags=["forecasts"])
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
-@router.get("/forecast", response_model=ForecastAnswer, responses=OR_CSV)
-async def get_forecast(request: Request, query: Annotated[ForecastQuery, Query()]) -> Response:
+@router.get("/forecast", response_model=ForecastAnswer, responses=OR_CSV, openapi_extra=asks(ForecastQuery))
+async def get_forecast(request: Request) -> Response:
     """Forecast from the live state. Future controls come from `POST /controls`, or are estimated."""
-    return await _answer(request, query)
+    return await _answer(request, _query(request))
 
 
 @router.post(
-    "/forecast", response_model=ForecastAnswer, responses=OR_CSV, openapi_extra=takes(ForecastBody, required=False)
+    "/forecast",
+    response_model=ForecastAnswer,
+    responses=OR_CSV,
+    openapi_extra=takes(ForecastBody, required=False) | asks(ForecastQuery),
 )
-async def post_forecast(request: Request, query: Annotated[ForecastQuery, Query()]) -> Response:
+async def post_forecast(request: Request) -> Response:
     """Forecast with given future controls, or from a context in place of the live state."""
-    return await _answer(request, ForecastBody.model_validate(await read_json(request)).joined(query))
+    return await _answer(request, ForecastBody.model_validate(await read_json(request)).joined(_query(request)))
 
 
 @router.post("/batch/forecast", response_model=Outcomes[ForecastAnswer], openapi_extra=takes(ForecastBatch))
@@ -47,6 +50,10 @@ async def post_controls(request: Request, query: Annotated[Addressed, Query()]) 
     """Store future controls, for forecasts that give none."""
     body = ControlsBody.model_validate(await read_json(request)).joined(query)
     return reply(await store_controls(streams_of(request), body.name, body.controls))
+
+
+def _query(request: Request) -> ForecastQuery:
+    return ForecastQuery.model_validate(read_query(request, lists=("quantiles", "level")))
 
 
 async def _answer(request: Request, asked: ForecastQuery) -> Response:

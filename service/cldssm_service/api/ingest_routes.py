@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from cldssm_service.api.batches import Outcomes, each, outcome
-from cldssm_service.api.bodies import parse_json, read_body, streams_of, takes
+from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, Strict, WithdrawQuery
 from cldssm_service.api.uploads import read_upload
@@ -23,24 +23,17 @@ IDEMPOTENCY_KEY = {
     "description": "For a day, a repeat with the same key adds nothing. Rows with times need none.",
     "schema": {"type": "string"},
 }
-# FastAPI spends more on each declared parameter than the library spends on a row, so the route reads them itself.
-INGEST_PARAMETERS = [
-    {"name": name, "in": "query", "schema": schema}
-    for name, schema in CsvQuery.model_json_schema()["properties"].items()
-]
 REPEATABLE = ("time", "target", "control", "missing")
 
 
 @router.post(
     "/ingest",
     response_model=IngestAnswer | Outcomes[IngestAnswer],
-    openapi_extra=takes(IngestBody, "text/csv") | {"parameters": [*INGEST_PARAMETERS, IDEMPOTENCY_KEY]},
+    openapi_extra=takes(IngestBody, "text/csv") | asks(CsvQuery, IDEMPOTENCY_KEY),
 )
 async def add_rows(request: Request) -> Response:
     """Add rows, and create the stream if need be. In the query, all but `stream`, `task` and `close` is for CSV."""
-    given = request.query_params
-    query: dict[str, Any] = {key: given.getlist(key) if key in REPEATABLE else given[key] for key in given}
-    content = await read_body(request)
+    query, content = read_query(request, REPEATABLE), await read_body(request)
     if request.headers.get("content-type", "").lower().startswith("text/csv"):
         return await _add_table(request, content, CsvQuery.model_validate(query))
     body = IngestBody.model_validate(parse_json(content)).joined(IngestQuery.model_validate(query))

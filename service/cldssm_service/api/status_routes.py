@@ -1,7 +1,5 @@
 """Routes for those who run the service."""
 
-import asyncio
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +10,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from cldssm_service import metrics
 from cldssm_service.api.bodies import streams_of
 from cldssm_service.errors import UnavailableError
-from cldssm_service.streams.record import decode_record
+from cldssm_service.streams.answers import StreamOutline
+from cldssm_service.streams.lifecycle import list_streams
 
 router = APIRouter(tags=["operations"])
 
@@ -36,15 +35,14 @@ async def get_metrics(request: Request) -> Response:
     metrics.CACHED_STREAMS.set(len(streams.cache))
     metrics.CACHE_BYTES.set(streams.cache.currsize)
     try:
-        await asyncio.to_thread(_count_tasks, await streams.store.records())
+        _count_tasks((await list_streams(streams)).streams)
         metrics.STORE_UP.set(1)
     except UnavailableError:
         metrics.STORE_UP.set(0)
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _count_tasks(records: dict[str, bytes]) -> None:
-    statuses = Counter(job.status for data in records.values() for job in decode_record(data).held)
-    metrics.STREAMS.set(len(records))
-    for status in ("queued", "running", "failed"):
-        metrics.TASKS.labels(status).set(statuses[status])
+def _count_tasks(outlines: list[StreamOutline]) -> None:
+    metrics.STREAMS.set(len(outlines))
+    metrics.TASKS.labels("pending").set(sum(outline.pending_tasks for outline in outlines))
+    metrics.TASKS.labels("failed").set(sum(outline.failed_tasks for outline in outlines))

@@ -34,6 +34,7 @@ class Change:
     """Writes that happen together or not at all. Anything beyond `append` and `receipt` needs a `record`."""
 
     record: bytes | None = None
+    outline: bytes = b"{}"  # the little of the record that a list of all streams needs
     append: bytes | None = None
     trim: int = 0  # entries to remove from the head of the log
     prepend: bytes | None = None  # takes the place of the trimmed entries
@@ -77,8 +78,8 @@ class Store(Protocol):
 
     async def count(self) -> int: ...
 
-    async def records(self) -> dict[str, bytes]:
-        """Every stream's record, by name."""
+    async def outlines(self) -> dict[str, bytes]:
+        """Every stream's outline, by name."""
 
     async def busy(self) -> list[str]:
         """The streams that have work for a worker. After a crash it may name more, but never fewer."""

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class Keys(NamedTuple):
-    head: str  # a hash: id, revision, record, and the blobs
+    head: str  # a hash: id, revision, record, outline and the blobs
     log: str
     receipts: str
     expiries: str
@@ -118,14 +118,14 @@ class RedisStore:
         with _available():
             return int(await self._redis.zcard(INDEX))
 
-    async def records(self) -> dict[str, bytes]:
+    async def outlines(self) -> dict[str, bytes]:
         names = await self._names(lowest_score=0)
         with _available():
             pipeline = self._redis.pipeline(transaction=False)
             for name in names:
-                pipeline.hget(Keys.of(name).head, "record")
-            records = await pipeline.execute()
-        return {name: record for name, record in zip(names, records, strict=True) if record}
+                pipeline.hget(Keys.of(name).head, "outline")
+            outlines = await pipeline.execute()
+        return {name: outline for name, outline in zip(names, outlines, strict=True) if outline}
 
     async def busy(self) -> list[str]:
         return await self._names(lowest_score=1)
@@ -188,7 +188,7 @@ def _arguments(expected: Stamp, change: Change) -> list[bytes | str | int]:
     """In the order that commit.lua reads them."""
     receipt = change.receipt or Receipt("", b"", 0)
     arguments: list[bytes | str | int] = [expected.id, expected.revision, "" if change.any_length else expected.length]
-    arguments += [change.record or b"", change.append or b"", change.trim, change.prepend or b""]
+    arguments += [change.record or b"", change.outline, change.append or b"", change.trim, change.prepend or b""]
     arguments += [receipt.key and f"{expected.id}:{receipt.key}", receipt.value, round(receipt.seconds * 1000)]
     for key, value in (dict.fromkeys(change.drop, b"") | dict(change.put)).items():
         arguments += [f"{expected.id}:{key}", value]

@@ -22,7 +22,7 @@ LOCK_SECONDS = 10
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS streams (
-    name TEXT PRIMARY KEY, id TEXT NOT NULL, revision INTEGER NOT NULL, busy INTEGER NOT NULL, record BLOB NOT NULL);
+    name TEXT PRIMARY KEY, id TEXT, revision INTEGER, busy INTEGER, outline BLOB, record BLOB);
 CREATE INDEX IF NOT EXISTS busy_streams ON streams (name) WHERE busy;
 CREATE TABLE IF NOT EXISTS log (id TEXT, position INTEGER, entry BLOB, PRIMARY KEY (id, position)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS blobs (id TEXT, key TEXT, value BLOB, PRIMARY KEY (id, key));
@@ -119,8 +119,8 @@ class SqliteStore:
     async def count(self) -> int:
         return int(self._select("SELECT count(*) FROM streams")[0][0])
 
-    async def records(self) -> dict[str, bytes]:
-        return dict(self._select("SELECT name, record FROM streams"))
+    async def outlines(self) -> dict[str, bytes]:
+        return dict(self._select("SELECT name, outline FROM streams"))
 
     async def busy(self) -> list[str]:
         return [name for (name,) in self._select("SELECT name FROM streams WHERE busy")]
@@ -198,8 +198,8 @@ def _commit(db: sqlite3.Connection, name: str, expected: Stamp, change: Change) 
     if stamp[:2] != expected[:2] or not (change.any_length or stamp.length == expected.length):
         return False
     if change.record is not None:
-        row = (name, stamp.id, stamp.revision + 1, change.busy, change.record)
-        db.execute("REPLACE INTO streams VALUES (?, ?, ?, ?, ?)", row)
+        row = (name, stamp.id, stamp.revision + 1, change.busy, change.outline, change.record)
+        db.execute("REPLACE INTO streams VALUES (?, ?, ?, ?, ?, ?)", row)
         db.execute("DELETE FROM log WHERE id = ? AND position < ?", (stamp.id, start + change.trim))
         db.executemany("DELETE FROM blobs WHERE id = ? AND key = ?", [(stamp.id, key) for key in change.drop])
         db.executemany("REPLACE INTO blobs VALUES (?, ?, ?)", [(stamp.id, *blob) for blob in change.put.items()])

@@ -1,18 +1,20 @@
 """What the operations answer, in the shapes that docs/api.md gives."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, GetPydanticSchema
 
-from cldssm.arrays import Ints
+from cldssm.arrays import Floats, Ints
 from cldssm.durations import SECOND
 from cldssm.reports import Anomaly
 from cldssm.settings import Settings
 from cldssm_service.streams.record import Faults, JobStatus
 
 Time = str | int  # ISO 8601 in UTC, or a step number
+# A contiguous array, which orjson writes without a Python object for each number.
+Numbers = Annotated[Floats, GetPydanticSchema(lambda _, schema_of: schema_of(list[float]))]
 Readiness = Literal["warming_up", "ready"]
 
 
@@ -122,8 +124,8 @@ class Withdrawal:
 
 @dataclass
 class TargetForecast:
-    mean: list[float]
-    quantiles: dict[str, list[float]]
+    mean: Numbers
+    quantiles: dict[str, Numbers]
 
 
 @dataclass

@@ -11,7 +11,7 @@ from cldssm import Forecaster
 from cldssm.errors import ConflictError
 from cldssm.settings import Settings
 from cldssm_service.config import ServerConfig
-from cldssm_service.errors import NotFoundError
+from cldssm_service.errors import NotFoundError, UnavailableError
 from cldssm_service.limits import MEBIBYTE
 from cldssm_service.store.base import Store
 from cldssm_service.streams.live import Live
@@ -19,6 +19,26 @@ from cldssm_service.streams.record import Record
 from cldssm_service.streams.stored import Stored, retrying
 
 Result = TypeVar("Result")
+
+
+class _Turns:
+    """The requests for one stream."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._outage: UnavailableError | None = None
+
+    async def take(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
+        """Those in line when the store fails are refused at once, or each would wait out its own timeout."""
+        earlier = self._outage
+        async with self._lock:
+            if self._outage is not earlier:
+                raise UnavailableError(str(self._outage))
+            try:
+                return await retrying(attempt)
+            except UnavailableError as error:
+                self._outage = error
+                raise
 
 
 class Streams:
@@ -29,7 +49,7 @@ class Streams:
         size = config.cache_mb * MEBIBYTE
         self.cache: LRUCache[str, Live] = LRUCache(size, getsizeof=lambda live: min(live.weight, size))
         self.stopping = False
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[str, _Turns] = WeakValueDictionary()
 
     async def run(
         self,
@@ -50,8 +70,7 @@ class Streams:
                 if not live.stored.is_new:
                     self.cache[name] = live
 
-        async with self._locks.setdefault(name, asyncio.Lock()):
-            return await retrying(attempt)
+        return await self._turns.setdefault(name, _Turns()).take(attempt)
 
     async def check_room(self) -> None:
         if await self.store.count() >= self.config.max_streams:
@@ -72,7 +91,7 @@ class Streams:
                 raise
             settings = await create()
             await self.check_room()
-            return Live(Stored.new(self.store, name, Record(settings)), Forecaster(settings))
+            return Live(Stored.new(self.store, name, Record(settings)), await asyncio.to_thread(Forecaster, settings))
         return live
 
 

@@ -69,8 +69,7 @@ async def forecast(streams: Streams, name: str, question: Question, allowance: A
         planned = await live.planned_controls()
         values = question.values(live)
         allowance.take(values)
-        given = len(question.context or ()) + len(question.controls or ())
-        work = values // 2 + given * len(live.record.settings.columns)
+        work = values // 2 + live.values_in(len(question.context or ()) + len(question.controls or ()))
         return await offload(work, lambda: _show(live, _forecast(live, question, planned)))
 
     return await streams.run(name, answer)
@@ -88,7 +87,7 @@ def _forecast(live: Live, question: Question, planned: Rows | None) -> Forecast:
 
 def _show(live: Live, result: Forecast) -> ForecastAnswer:
     levels = [str(float(level)) for level in result.levels]
-    means, quantiles = result.mean.T.tolist(), result.quantiles.transpose(1, 2, 0).tolist()
+    means, quantiles = result.mean.T.copy(), result.quantiles.transpose(1, 2, 0).copy()
     series = zip(result.targets, means, quantiles, strict=True)
     origin = result.origin if result.timed else live.last_key or 0
     return ForecastAnswer(
@@ -110,8 +109,9 @@ async def store_controls(streams: Streams, name: str, rows: list[Any]) -> Contro
         settings, last = live.record.settings, live.last_key
         if not settings.controls:
             raise ConflictError("the stream has no controls; declare them with PUT /streams/{name}")
-        size = len(rows) * len(settings.controls)
-        batch = await offload(size, lambda: read_rows(rows, settings.controls, settings.timezone, last))
+        batch = await offload(
+            live.values_in(len(rows)), lambda: read_rows(rows, settings.controls, settings.timezone, last)
+        )
         if batch.errors and not len(batch.values):
             raise nothing_usable(batch.errors)
         planned = _merged(await live.planned_controls(), batch, last)

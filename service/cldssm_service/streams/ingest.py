@@ -14,7 +14,7 @@ from cldssm.durations import Duration
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.intake import infer_columns
 from cldssm.review import Review
-from cldssm.rows import RowError, Rows
+from cldssm.rows import Batch, RowError, Rows
 from cldssm.settings import Settings
 from cldssm_service import limits, metrics
 from cldssm_service.errors import BacklogFullError
@@ -59,7 +59,7 @@ class Ingest:
 
 class _Appended(NamedTuple):
     answer: IngestAnswer
-    last_key: int | None
+    close_through: int | None  # for a close that the request asks for
     close_is_due: bool
     receipted: bytes | None  # the answer as its receipt has it
 
@@ -67,13 +67,13 @@ class _Appended(NamedTuple):
 async def ingest(streams: Streams, request: Ingest) -> IngestAnswer:
     """The rows are one commit. The closes that follow are others, which a retry makes up for after a crash."""
     name = request.stream
-    answer, last_key, close_is_due, receipted = await streams.run(
+    answer, through, close_is_due, receipted = await streams.run(
         name, lambda live: _append(streams, live, request), lambda: _first_settings(streams, request)
     )
     if close_is_due and (job := await close_due(streams, name)):
         answer.closed = show_closed(job)
-    if request.close and last_key is not None:
-        answer.closed = show_closed(await close_task(streams, name, last_key))
+    if through is not None:
+        answer.closed = show_closed(await close_task(streams, name, through))
     if answer.updated:
         await streams.run(name, compact_log)
     if (receipt := _receipt(request, answer)) and receipt.value != receipted:
@@ -95,8 +95,9 @@ async def _append(streams: Streams, live: Live, request: Ingest) -> _Appended:
         return earlier
     forecaster, was_new = live.forecaster, live.stored.is_new
     _check_agreement(request, forecaster.settings)
-    size = len(request.observations) * len(forecaster.settings.columns)
-    review = await offload(size, lambda: forecaster.review(forecaster.read(request.observations), _now()))
+    size = live.values_in(len(request.observations))
+    batch = await offload(size, lambda: forecaster.read(request.observations))
+    review = await offload(size, lambda: forecaster.review(batch, now=time.time_ns() // 1000))
     record, closed = _retagged(live, request.task, review.rows)
     answer = _answer(request, review, record)
     answer.closed = show_closed(closed) if closed else None
@@ -108,11 +109,16 @@ async def _append(streams: Streams, live: Live, request: Ingest) -> _Appended:
         anomalies = await live.append(record, review.rows, receipt)
         answer.anomalies = show_anomalies(anomalies[-limits.MAX_REPORTED_ROWS :], review.rows.timed)
     metrics.count_rows(answer)
-    return _Appended(answer, live.last_key, forecaster.close_due() is not None, receipt and receipt.value)
+    through = _close_through(live, batch) if request.close else None
+    return _Appended(answer, through, forecaster.close_due() is not None, receipt and receipt.value)
 
 
-def _now() -> int:
-    return time.time_ns() // 1000
+def _close_through(live: Live, batch: Batch) -> int | None:
+    """A retry of an old batch must not close the rows that came after its own close."""
+    open_keys = live.forecaster.open_rows.keys
+    if batch.times is not None and len(batch.times) and len(open_keys) and batch.times.max() < open_keys[0]:
+        return int(batch.times.max())
+    return live.last_key
 
 
 def _check_agreement(request: Ingest, settings: Settings) -> None:

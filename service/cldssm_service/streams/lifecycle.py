@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import replace
 
+import orjson
+
 from cldssm.rows import concatenate
 from cldssm.settings import Settings
 from cldssm_service.streams.answers import (
@@ -15,7 +17,7 @@ from cldssm_service.streams.answers import (
 )
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live
-from cldssm_service.streams.record import Record, decode_record, new_key
+from cldssm_service.streams.record import new_key
 from cldssm_service.streams.stored import no_such_stream
 
 
@@ -62,9 +64,9 @@ async def describe_stream(streams: Streams, name: str) -> StreamAnswer:
 
 def _describe(live: Live) -> StreamAnswer:
     record, summary = live.record, live.forecaster.summary()
-    outline = _outline(live.stored.name, record)
     return StreamAnswer(
-        **dict(record.settings) | vars(outline) | {"step": record.settings.step or summary.step},
+        **dict(record.settings) | orjson.loads(record.outline()) | {"step": record.settings.step or summary.step},
+        name=live.stored.name,
         rows=summary.rows + record.removed_rows,
         raw_rows=summary.raw_rows + sum(job.rows for job in record.jobs if job.parked),
         state_bytes=summary.state_bytes,
@@ -78,18 +80,5 @@ def _describe(live: Live) -> StreamAnswer:
 
 
 async def list_streams(streams: Streams) -> StreamList:
-    records = sorted((await streams.store.records()).items())
-    return await asyncio.to_thread(lambda: StreamList([_outline(name, decode_record(data)) for name, data in records]))
-
-
-def _outline(name: str, record: Record) -> StreamOutline:
-    return StreamOutline(
-        name=name,
-        status="ready" if record.ready else "warming_up",
-        targets=record.settings.targets,
-        controls=record.settings.controls,
-        tasks_closed=record.tasks_closed,
-        pending_tasks=len(record.pending),
-        failed_tasks=sum(job.status == "failed" for job in record.jobs),
-        model_version=record.model_version,
-    )
+    outlines = sorted((await streams.store.outlines()).items())
+    return StreamList([StreamOutline(name, **orjson.loads(outline)) for name, outline in outlines])

@@ -7,6 +7,8 @@ from cldssm import Forecaster
 from cldssm.forecast import Forecast
 from cldssm.reports import Anomaly
 from cldssm.rows import Rows
+from cldssm_service.errors import TooLargeError
+from cldssm_service.limits import MAX_BODY_VALUES
 from cldssm_service.offload import offload
 from cldssm_service.store.base import Receipt, Store
 from cldssm_service.streams.entries import decode_log, decode_rows
@@ -64,6 +66,15 @@ class Live:
             len(self.record.settings.columns) + 1
         )
         return FIXED_BYTES + COPIES_OF_STATE * self._state_bytes + BYTES_PER_VALUE * values
+
+    def values_in(self, rows: int) -> int:
+        """How many numbers a request's rows come to, however few of them it spells out."""
+        columns = len(self.record.settings.columns)
+        if rows * columns > MAX_BODY_VALUES:
+            raise TooLargeError(
+                f"{rows:,} rows of {columns} columns are over the limit of {MAX_BODY_VALUES:,} values; send fewer rows"
+            )
+        return rows * columns
 
     async def catch_up(self) -> bool:
         """Take in what others have written. False if only loading it anew can."""

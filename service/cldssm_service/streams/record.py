@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 from uuid import uuid4
 
+import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from cldssm.errors import StateFormatError
@@ -114,6 +115,19 @@ class Record:
 
     def encode(self) -> bytes:
         return _RECORD.dump_json(self)
+
+    def outline(self) -> bytes:
+        """What `GET /streams` says about it."""
+        outline = {
+            "status": "ready" if self.ready else "warming_up",
+            "targets": self.settings.targets,
+            "controls": self.settings.controls,
+            "tasks_closed": self.tasks_closed,
+            "pending_tasks": len(self.pending),
+            "failed_tasks": sum(job.status == "failed" for job in self.jobs),
+            "model_version": self.model_version,
+        }
+        return orjson.dumps(outline)
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,9 @@ class Stored:
     async def _commit(self, record: Record, change: Change) -> Self:
         if record is not self.record or self.is_new:
             unused = list(self.record.blobs - record.blobs)
-            change = replace(change, record=record.encode(), drop=unused, busy=bool(record.pending))
+            change = replace(
+                change, record=record.encode(), outline=record.outline(), drop=unused, busy=bool(record.pending)
+            )
         if not await self.store.commit(self.name, self.stamp, change):
             raise StaleError
         return type(self)(self.store, self.name, change.after(self.stamp), record)

@@ -69,7 +69,9 @@ def _open(file: bytes) -> tuple[Record, Rows | None, dict[str, bytes]]:
         for version in record.versions:
             Forecaster.restore(blobs[version.state])
         _check_rows(record, log, blobs)
-        replay(record, blobs[record.state] if record.state else None, log)
+        sealed = replay(record, blobs[record.state] if record.state else None, log).sealed
+        if [len(rows) for rows in sealed] != [job.rows for job in record.jobs if job.in_log]:
+            raise StateFormatError("the file is damaged: its tasks lack their rows")
     except (KeyError, SafetensorError) as error:
         raise StateFormatError(f"the file is damaged ({error!r}); export it again") from error
     jobs = tuple(replace(job, status="queued", reserved_until=0.0) if job.pending else job for job in record.jobs)

@@ -50,6 +50,7 @@ async def learn_next(store: Store, name: str, config: ServerConfig, stop: asynci
         return False
     except CldssmError as error:
         log.warning("cannot work on a stream", extra={"stream": name, "cause": str(error)})
+        await asyncio.sleep(LONGEST_BEAT_SECONDS)  # it stays busy, and would be tried again at once
         return False
 
 
