@@ -85,5 +85,6 @@ def test_export_delete_import_and_rollback(cldssm, load):
 def test_failures_have_their_exit_codes(cldssm, run):
     assert "cldssm serve" in run("streams", "--url", f"127.0.0.1:{free_port()}", code=4).stderr
     assert "there is no stream" in cldssm("close", code=2).stderr
+    assert "either" in run("serve", "--data-dir", "here", "--redis-url", "redis://127.0.0.1:1", code=2).stderr
     assert "cannot read absent.csv" in cldssm("ingest", "absent.csv", code=2).stderr
     assert "--level takes numbers" in cldssm("forecast", "--level", "wide", code=2).stderr

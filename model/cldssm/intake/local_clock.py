@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from cldssm.arrays import Ints
+from cldssm.arrays import Flags, Ints
 from cldssm.durations import DAY
 from cldssm.intake.cells import Rejections, reject
 from cldssm.intake.times import EPOCH, MICROSECOND, NO_TIME, Stamps
@@ -54,7 +54,7 @@ def to_utc(stamps: Stamps, timezone: str, latest: int | None, rejections: Reject
 def _convert_plain_times(times: Ints, rows: Ints, zone: ZoneInfo) -> Ints:
     """Convert in place, and return the rows that lie in a repeated or a skipped hour."""
     local = pd.DatetimeIndex(times[rows].view("M8[us]")).tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
-    plain = np.asarray(local.notna())
+    plain: Flags = np.asarray(local.notna())
     times[rows[plain]] = local[plain].astype(np.int64)
     return rows[~plain]
 

@@ -118,7 +118,7 @@ def _from_text(text: str) -> datetime:
 
 
 def _from_unix(number: float) -> datetime:
-    return _UTC_EPOCH + round(_to_micros(number, _nanos_per_unit(abs(number)))) * MICROSECOND
+    return _UTC_EPOCH + timedelta(microseconds=round(_to_micros(number, _nanos_per_unit(abs(number)))))
 
 
 def _nanos_per_unit(size: float) -> int:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from cldssm.errors import InvalidInputError
+
 if TYPE_CHECKING:
     from cldssm_service.config import ServerConfig
 
@@ -24,6 +26,8 @@ def serve(
     ] = False,
 ) -> None:
     """Run the API, the dashboard and a worker. Each option overrides its CLDSSM_* variable."""
+    if data_dir and redis_url:
+        raise InvalidInputError("the streams are kept in one place; give either --data-dir or --redis-url")
     config = _config(
         host=host,
         port=port,
@@ -32,9 +36,9 @@ def serve(
         no_worker=no_worker or None,
         allow_unauthenticated=allow_unauthenticated or None,
     )
-    from cldssm_service import server
+    from cldssm_service.server import serve as run_server
 
-    server.serve(config)
+    run_server(config.model_copy(update={"redis_url": None}) if data_dir else config)
 
 
 def worker(redis_url: RedisUrl = None) -> None:

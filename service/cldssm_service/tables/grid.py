@@ -55,7 +55,7 @@ def is_text(column: Column) -> bool:
 def distinct(times: Ints) -> Ints:
     """As `np.unique`, which hashes, and is many times slower on times that are nearly in order."""
     times = np.sort(times)
-    return times[np.diff(times, prepend=times[:1] - 1) != 0]
+    return np.compress(np.diff(times, prepend=times[:1] - 1) != 0, times)
 
 
 def lines_named(lines: Sequence[int]) -> str:
