@@ -13,16 +13,16 @@ from cldssm.jit import helper, kernel
 CONSTANT, LAST_ROWS, LAST_DAYS, LAST_FORECASTS, TIME_OF_DAY, DISAGREEMENT, HEIGHT = range(7)
 SIGNS = 7
 PRIOR_SLOPES = np.array([0.0, 0.15, 0.25, 0.2, 0.6, 0.1, 0.1])
-SLOPE_STRENGTH = 10.0  # in forecasts
-SIZE_STRENGTH = 1.0
+SLOPE_STRENGTH = 20.0  # in forecasts
+SIZE_STRENGTH = 2.0
 PRIOR_GROWTH = 0.35  # errors grow as this power of the lead until the data say otherwise
 FASTEST_GROWTH = 0.6
 
 BINS, BIN_WIDTH, BIN_SCALE = 96, 0.2, 0.4  # equal bins of asinh(error / BIN_SCALE)
 EDGES = BIN_SCALE * np.sinh(BIN_WIDTH * (np.arange(BINS + 1) - BINS // 2))
 PRIOR_SHAPE = np.diff(stdtr(4, EDGES))
-SHAPE_STRENGTH = 6.0
-OTHER_BANDS_SHARE = 0.25
+SHAPE_STRENGTH = 10.0
+OTHER_BANDS_SHARE = 0.6
 
 
 @kernel
@@ -75,36 +75,23 @@ def log_size(slopes: Floats, signs: Floats, lower: int, blend: float, log_centre
 
 @helper
 def bin_of(error: float) -> int:
-    return min(max(int(np.arcsinh(error / BIN_SCALE) / BIN_WIDTH + BINS // 2), 0), BINS - 1)
-
-
-@helper
-def level_of(histogram: Floats, place: int) -> float:
-    """The share of a band's past errors that lie below this bin's middle."""
-    below = total = 0.0
-    for k in range(BINS):
-        mass = histogram[k] + SHAPE_STRENGTH * PRIOR_SHAPE[k]
-        total += mass
-        below += mass if k < place else 0.0
-    return float((below + (histogram[place] + SHAPE_STRENGTH * PRIOR_SHAPE[place]) / 2) / total)
+    return min(max(int(np.arcsinh(np.float32(error / BIN_SCALE)) / BIN_WIDTH + BINS // 2), 0), BINS - 1)
 
 
 @kernel
-def shape_quantiles(histograms: Floats, levels: Floats) -> Floats:
-    """The quantiles (band, level) of the scaled errors, at sorted levels."""
-    quantiles, mass = np.empty((len(histograms), len(levels))), np.empty(BINS)
+def shape_quantiles(histograms: Floats, levels: Floats, widening: float, out: Floats) -> None:
+    """The quantiles (band, level) of the scaled errors at sorted levels, stretched by the exponential of `widening`."""
+    mass, stretch = np.empty(BINS), np.exp(widening)
     for band in range(len(histograms)):
-        total = 0.0
+        below, above, total = max(band - 1, 0), min(band + 1, len(histograms) - 1), 0.0
         for k in range(BINS):
-            mass[k] = SHAPE_STRENGTH * PRIOR_SHAPE[k]
-            for other in range(len(histograms)):
-                mass[k] += histograms[other, k] * OTHER_BANDS_SHARE ** (abs(other - band) / 2)
+            neighbours = histograms[below, k] + histograms[above, k]
+            mass[k] = SHAPE_STRENGTH * PRIOR_SHAPE[k] + histograms[band, k] + OTHER_BANDS_SHARE * neighbours
             total += mass[k]
-        place, below = 0, 0.0
+        place, passed = 0, 0.0
         for k in range(len(levels)):
-            while place < BINS - 1 and below + mass[place] < levels[k] * total:
-                below += mass[place]
+            while place < BINS - 1 and passed + mass[place] < levels[k] * total:
+                passed += mass[place]
                 place += 1
-            inside = min(max((levels[k] * total - below) / mass[place], 0.0), 1.0)
-            quantiles[band, k] = EDGES[place] + inside * (EDGES[place + 1] - EDGES[place])
-    return quantiles
+            inside = min(max((levels[k] * total - passed) / mass[place], 0.0), 1.0)
+            out[band, k] = stretch * (EDGES[place] + inside * (EDGES[place + 1] - EDGES[place]))

@@ -52,9 +52,10 @@ def _trust(errors: Floats, member: int) -> float:
 
 
 @helper
-def note_shift(volatility: Floats, errors: Floats, step: int) -> bool:
+def note_shift(volatility: Floats, errors: Floats, far_error: float, step: int) -> bool:
     """After a shift that the blend missed, errors are sized afresh, and who missed it has to show that it followed."""
-    if not volatility[ROWS] > SURPRISE * volatility[USUAL]:
+    # A smooth series swings for many rows at a time, but never misses one step by more than it misses the horizon.
+    if not volatility[ROWS] > SURPRISE * volatility[USUAL] or volatility[ROWS] < SURPRISE * far_error:
         return False
     volatility[SEEN], volatility[FORECASTS], volatility[DRIFT_STEP] = 0, 1, step
     for member in range(errors.shape[1]):

@@ -9,7 +9,7 @@ from cldssm.blend.bands import BANDS
 from cldssm.blend.calibration import BINS, SIGNS
 
 PHASES = 24
-SEEN, USUAL, DAYS, ROWS, FORECASTS, HEIGHT, LAST, DRIFT_STEP = range(8)
+SEEN, USUAL, DAYS, ROWS, FORECASTS, WIDENING, HEIGHT, LAST, DRIFT_STEP = range(9)
 COUNT, ERROR, BASELINE_ERROR, COVERED, CLIPPED_ERROR, SKEW, SKEW_SQUARED = range(7)
 
 
@@ -29,10 +29,10 @@ class Record(NamedTuple):
 
 
 class Mood(NamedTuple):
-    """How the stream has behaved lately, from its one-step errors."""
+    """How the stream has behaved lately."""
 
     volatility: Floats  # (SEEN..DRIFT_STEP)
-    member_errors: Floats  # (3, member): lately, usually, and how suspect it is
+    member_errors: Floats  # (3, member): one-step errors lately and usually, and how suspect the member is
 
 
 class Issued(NamedTuple):
@@ -41,7 +41,9 @@ class Issued(NamedTuple):
     weights: Floats  # (lane, band, member)
     trust: Floats  # (lane, member)
     slopes: Floats  # (lane, band, sign)
-    signs: Floats  # (lane, sign + 1), with the unit of error last
+    signs: Floats  # (lane, sign + 1), with the unit of error last; all zero for a lane that is not to be scored
+    phases: Floats  # (lane, phase), as logarithms
+    interval: Floats  # (lane, band, 2): the 80% interval, in sizes of error
 
 
 class Blend(NamedTuple):
@@ -60,12 +62,10 @@ class Blend(NamedTuple):
             zeros(BANDS, members) + prior,
             zeros(BANDS, SIGNS, SIGNS + 1),
             zeros(BANDS, BINS),
-            zeros(BANDS, 7),
+            zeros(BANDS, SKEW_SQUARED + 1),
             zeros(PHASES) + 1,
         )
-        mood = Mood(zeros(8), zeros(3, members))
+        mood = Mood(zeros(DRIFT_STEP + 1), zeros(3, members))
         mood.volatility[:, FORECASTS], mood.volatility[:, DRIFT_STEP] = 1, -np.inf
-        issued = Issued(
-            zeros(lanes, BANDS, members), zeros(lanes, members), zeros(lanes, BANDS, SIGNS), zeros(lanes, SIGNS + 1)
-        )
-        return cls(record, mood, issued)
+        shapes = ((BANDS, members), (members,), (BANDS, SIGNS), (SIGNS + 1,), (PHASES,), (BANDS, 2))
+        return cls(record, mood, Issued(*(zeros(lanes, *shape) for shape in shapes)))

@@ -1,6 +1,6 @@
 """Non-negative weights that sum to one, fitted to the members' out-of-sample errors.
 
-Each member is taken as its difference from member 0, so one that has been absent simply has no evidence yet.
+An absent member has no weight. In the evidence it stands where the blend stood, so it joins as the blend's equal.
 """
 
 import numpy as np
@@ -9,8 +9,8 @@ from cldssm.arrays import Floats
 from cldssm.jit import helper, kernel
 
 PRIOR_STRENGTH = 2.0  # in forecasts
-NEIGHBOUR_SHARE = 0.15  # how much of the adjacent bands' evidence a band uses
-EXCHANGES = 6  # from the last solution, which is nearly right
+NEIGHBOUR_SHARE = 0.1  # how much of the adjacent bands' evidence a band uses
+EXCHANGES = 8  # from the last solution, which is nearly right
 
 
 @helper
@@ -23,11 +23,15 @@ def add_evidence(evidence: Floats, differences: Floats, weight: float) -> None:
 
 
 @kernel
-def refit_weights(evidence: Floats, prior: Floats, weights: Floats) -> None:
-    """Improve `weights` (band, member) in place. Each band is drawn towards the one before it."""
+def refit_weights(evidence: Floats, prior: Floats, latest: Floats, weights: Floats) -> None:
+    """Improve `weights` (band, member) in place, among the members that are not NaN in `latest`."""
     bands, members = weights.shape
     pooled, gradient = np.empty(evidence.shape[1:]), np.empty(members)
     for band in range(bands):
+        for i in range(1, members):
+            if np.isnan(latest[i]):
+                weights[band, 0] += weights[band, i]
+                weights[band, i] = 0
         below, above = max(band - 1, 0), min(band + 1, bands - 1)
         for i in range(members):
             for j in range(members + 1):
@@ -35,7 +39,7 @@ def refit_weights(evidence: Floats, prior: Floats, weights: Floats) -> None:
             pooled[i, i] += PRIOR_STRENGTH
             pooled[i, members] += PRIOR_STRENGTH * ((prior[i] + weights[below, i]) / 2 if band else prior[i])
         for i in range(members):
-            gradient[i] = -pooled[i, members]
+            gradient[i] = np.inf if i and np.isnan(latest[i]) else -pooled[i, members]
             for j in range(members):
                 gradient[i] += pooled[i, j] * weights[band, j]
         for _ in range(EXCHANGES):

@@ -15,7 +15,7 @@ from cldssm.reports import TaskReport
 from cldssm.rows import Rows
 
 Progress = Callable[[float], None]
-UNTUNED_EVIDENCE = 0.2  # what the errors from before the first tuning still count for
+UNTUNED_EVIDENCE = 0.1  # what the errors from before the first tuning still count for
 TOLERANCE = 0.05  # of the old network's loss
 
 
@@ -55,7 +55,10 @@ def _trained(old: DeepModel, series: Series, rows: int, progress: Progress | Non
     """The new network if it passes the check before publishing, which looks only at this task; else the old one."""
     if (~np.isnan(series.targets)).any(axis=1).sum() < limits.MIN_TASK_ROWS // 2:
         return old, TaskReport(rows, False, "too few steps of the task have a value to train on")
-    new, curves = old.learn(series, progress)
+    try:
+        new, curves = old.learn(series, progress)
+    except FloatingPointError as error:  # another try would diverge in the same way
+        return old, TaskReport(rows, False, str(error))
     loss = new.score(series)
     if not np.isfinite(loss):
         return old, TaskReport(rows, False, "the new network's forecasts are not finite", curves)

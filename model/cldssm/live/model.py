@@ -8,7 +8,7 @@ import numpy as np
 
 from cldssm import trees
 from cldssm.arrays import Arrays, Flags, Floats, Ints
-from cldssm.blend import mixing
+from cldssm.blend import scoring
 from cldssm.blend.bands import Bands, bands_for
 from cldssm.blend.state import DRIFT_STEP, Blend
 from cldssm.dssm.model import DeepModel
@@ -121,9 +121,9 @@ class Model:
     def priors(self) -> Floats:
         """The blend's weights (mode, member) before any evidence."""
         priors = np.zeros((2, len(NAMES)))
-        priors[:, NETWORK], priors[:, FIRST_BASELINE + AUTOREGRESSION] = 0.15, 0.15
+        priors[:, NETWORK], priors[:, FIRST_BASELINE + AUTOREGRESSION] = 0.3, 0.1
         priors[:, FIRST_BASELINE + LAST_VALUE] = 0.1
-        priors[:, DRIVEN] = 0.4, 0.1
+        priors[:, DRIVEN] = 0.3, 0.1
         priors[:, PLAIN] = 1 - priors.sum(axis=1)
         return priors
 
@@ -160,11 +160,11 @@ class Model:
             truth = whole[:, None, :count].repeat(lanes.LANES, axis=1)
             if self.settings.counters:
                 counters.accumulate(state.sums[mode], self.is_counter, leads, members, truth)
-            rows = mixing.Scored(
+            rows = scoring.Scored(
                 chunk.numbers, leads, moments.phases, truth, arrival.targets, floors[:, :count].copy(), tracked.shifts
             )
             blend = state.estimated if mode else state.given
-            results.append(mixing.track(blend, self.bands, self.priors[mode], self.baselines, rows, members))
+            results.append(scoring.track(blend, self.bands, self.priors[mode], self.baselines, rows, members))
         expected, scores = results[0]
         expected *= units[:, :count]
         if self.settings.counters:
