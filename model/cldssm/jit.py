@@ -19,12 +19,13 @@ FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call. It may call only kernels of its own folder (see `_cache_folder`)."""
-    return _compile(function, inline="never")
-
-
-def inline_kernel(function: Function) -> Function:
-    """A kernel that is copied into its callers, for small functions in hot loops."""
-    return _compile(function, inline="always")
+    # Numba reads its cache folder when a function is decorated, so other users of Numba keep theirs.
+    theirs = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
+    try:
+        return _compile(function, cache=True, nogil=True)
+    finally:
+        numba.config.CACHE_DIR = theirs
 
 
 def helper(function: Function) -> Function:
@@ -32,21 +33,12 @@ def helper(function: Function) -> Function:
 
     It has no wrappers and no reference counts, which makes it quick both to compile and to call.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "forceinline": True}
-    return cast(Function, numba.njit(fastmath=FAST_MATH, error_model="numpy", **options)(function))
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
-def _compile(function: Function, inline: str) -> Function:
-    # Numba reads its cache folder when a function is decorated, so other users of Numba keep theirs.
-    theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
-    try:
-        jit = numba.njit(
-            cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", inline=inline, no_cfunc_wrapper=True
-        )
-        return cast(Function, jit(function))
-    finally:
-        numba.config.CACHE_DIR = theirs
+def _compile(function: Function, **options: bool) -> Function:
+    jit = numba.njit(fastmath=FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
+    return cast(Function, jit(function))
 
 
 @cache

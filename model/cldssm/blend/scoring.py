@@ -14,12 +14,12 @@ from cldssm.blend.state import Blend, Issued, Record
 from cldssm.blend.weights import add_evidence, refit_weights
 from cldssm.jit import helper, kernel
 
-WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 60, 80, 200, 100  # in forecasts
-PHASE_MEMORY, FORECASTS_MEMORY = 60, 40  # in scored errors
-LARGEST_DIFFERENCE, SMALL_ERROR = 20.0, 0.3  # usual errors
+WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 45, 70, 200, 100  # in forecasts
+PHASE_MEMORY, FORECASTS_MEMORY = 35, 40  # in scored errors
+LARGEST_DIFFERENCE, SMALL_ERROR = 12.0, 0.5  # usual errors
 LARGEST_SKEW = 200.0  # sizes of error
 INTERVAL = np.array([0.1, 0.9])
-WIDENING_RATE, WIDEST = 0.02, 0.4
+WIDENING_RATE, WIDEST = 0.012, 0.4
 ANOMALY_ROWS = 24  # no value is scored before this many are known
 
 
@@ -141,7 +141,9 @@ def _learn_weights(record: Record, band: int, share: float, differences: Floats,
 
 
 @helper
-def _learn_errors(record: Record, band: int, share: float, signs: Floats, error: float, spread: float, tame: bool) -> None:
+def _learn_errors(
+    record: Record, band: int, share: float, signs: Floats, error: float, spread: float, tame: bool
+) -> None:
     scaled = min(max(error / spread, -1e6), 1e6)
     record.histograms[band, bin_of(scaled)] += share
     if tame:
@@ -153,7 +155,9 @@ def _learn_errors(record: Record, band: int, share: float, signs: Floats, error:
 
 
 @helper
-def _check_interval(record: Record, volatility: Floats, band: int, share: float, interval: Floats, scaled: float) -> None:
+def _check_interval(
+    record: Record, volatility: Floats, band: int, share: float, interval: Floats, scaled: float
+) -> None:
     """Widen after a miss and narrow after a hit, in the ratio that settles at the interval's level."""
     covered = interval[0] <= scaled <= interval[1]
     record.card[band, state.COVERED] += share * covered

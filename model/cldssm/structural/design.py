@@ -12,15 +12,15 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.durations import YEAR_DAYS
 from cldssm.structural import atoms as a
+from cldssm.structural.covariance import WIDTH, coordinates
 from cldssm.structural.kalman import Dynamics, Regression
 from cldssm.structural.periods import PERIODS, Periods
 
-GROUPS = ("level", "slope", "blip", "swing", "season", "quick season", "week", "cycle", "shape")
+GROUPS = ("level", "slope", "blip", "ripple", "swing", "season", "quick season", "week", "cycle", "shape", "amplitude")
 CONTROL_GROUPS = ("control", "quick control", "curve", "interaction")
 VARIANCE, SPEED = range(2)
 MANY_CONTROLS = 8  # beyond this, each gets only its main features
 STATIC = 1e7
-SIMD_WIDTH = 8
 SHAPES = a.CALENDAR_ATOMS  # where the shapes, and then the controls' atoms, follow the calendar's
 CONTROLS = SHAPES + PERIODS
 
@@ -53,8 +53,9 @@ class Design(NamedTuple):
         slot = (self.atoms[0].astype(int) - a.CYCLES) // (2 * a.CYCLE_HARMONICS)
         own = np.flatnonzero(((slot == cycle) & (self.atoms[0] < SHAPES)) | (self.atoms[0] == SHAPES + cycle))
         regression.mean[:, own] = regression.gain[:, own] = 0
-        regression.covariance[:, own] = regression.covariance[:, :, own] = 0
-        regression.covariance[:, own, own] = self.variance[own]
+        rows, columns = coordinates(len(self.time))
+        touched = np.isin(rows, own) | np.isin(columns, own)
+        regression.covariance[:, touched] = np.where(rows == columns, self.variance[rows], 0)[touched]
 
 
 def season_days(step_days: float) -> float:
@@ -63,7 +64,7 @@ def season_days(step_days: float) -> float:
 
 def lags_of(step_days: float) -> int:
     """Without a calendar, a stream is likely a machine's, whose inputs act after a delay."""
-    return 2 if step_days else 11
+    return 2 if step_days >= 0.75 else 1 if step_days else 11
 
 
 def pace_of(step_days: float) -> float:
@@ -78,10 +79,11 @@ def mean_rates(step_days: float) -> Floats:
 @lru_cache(maxsize=256)
 def design_for(step_days: float, controls: int) -> Design:
     shared = [*_trend(step_days), *_calendar(step_days), *_cycles(step_days)]
-    features = shared + [Feature("shape", 4, 300 * pace_of(step_days), SHAPES + cycle) for cycle in range(PERIODS)]
+    features = shared + [Feature("shape", 2, 300 * pace_of(step_days), SHAPES + cycle) for cycle in range(PERIODS)]
+    features += [Feature("amplitude", 0.4, 2 * pace_of(step_days), SHAPES + cycle) for cycle in range(2)]
     for control in range(controls):
         features += _control(step_days, CONTROLS + control * (a.LAGS + lags_of(step_days)), controls > MANY_CONTROLS)
-    features += [Feature("shape", 0, STATIC, a.ZERO)] * (-len(features) % SIMD_WIDTH)
+    features += [Feature("shape", 0, STATIC, a.ZERO)] * (-len(features) % WIDTH)
     group, variance, time, *atoms = zip(*features, strict=True)
     numbers = np.array([(GROUPS + CONTROL_GROUPS).index(name) for name in group])
     return Design(np.array(atoms, np.uint32), len(shared), numbers, np.array(variance, float), np.array(time, float))
@@ -94,7 +96,7 @@ def _trend(step_days: float) -> list[Feature]:
         Feature("level", 200, 365 * pace),
         Feature("slope", slope, 4 * pace, a.ZERO),
         Feature("blip", 3, 1.5),
-        Feature("blip", 3, pace / 8),
+        Feature("ripple", 2, pace / 8),
         Feature("swing", 4, 1.5 * pace),
     ]
 
@@ -112,7 +114,7 @@ def _calendar(step_days: float) -> Iterator[Feature]:
     if step_days >= 0.75:
         yield from (Feature("season", 100 / k**2, 2000 * season, atom) for k, atom in _waves(a.SEASON, min(6, most)))
         if step_days < 3.5:
-            yield from (Feature("week", 2, 4000, a.MONDAY + day) for day in range(7))
+            yield from (Feature("week", 2, 20_000, a.MONDAY + day) for day in range(7))
         return
     for k, atom in _waves(a.SEASON, min(a.HARMONICS, most)):
         yield Feature("season", 20 / k**1.5, 200 * season, atom)
@@ -132,17 +134,21 @@ def _cycles(step_days: float) -> Iterator[Feature]:
 
 
 def _control(step_days: float, first: int, brief: bool) -> list[Feature]:
-    slow, quick = 1000 * pace_of(step_days), 40 * pace_of(step_days)
+    slow, quick = 1000 * pace_of(step_days), 8 * pace_of(step_days)
     features = [Feature("control", 2, slow, first + view) for view in (a.NOW, a.SHORT_MEAN, a.LONG_MEAN)]
     features += [Feature("curve", 3, slow, first + a.NOW + a.FOLDED)]
     if brief:
         return features
+    curves = (a.NOW + a.HIGH, a.SHORT_MEAN + a.FOLDED, a.LONG_MEAN + a.FOLDED)
     features += [Feature("control", 2, slow, first + a.LAGS + lag) for lag in range(lags_of(step_days))]
-    features += [Feature("curve", 3, slow, first + atom) for atom in (a.NOW + a.HIGH, a.SHORT_MEAN + a.FOLDED)]
+    features += [Feature("curve", 3, slow, first + atom) for atom in curves]
+    features += [Feature("curve", 1, slow / 2, first, first + a.LONG_MEAN)]
     features += [Feature("quick control", 0.4, quick, first)]
     if not step_days:
         features += [Feature("control", 8, slow, first + a.SMOOTHED + k) for k in range(3)]
     if 0 < step_days < 0.75:
         features += [Feature("interaction", 0.6, slow / 3, first, atom) for _, atom in _waves(a.SEASON, 2)]
         features += [Feature("interaction", 3, slow / 3, first + form, SHAPES + 1) for form in (a.PLAIN, a.FOLDED)]
+        features += [Feature("interaction", 1, slow / 3, first + a.LONG_MEAN, SHAPES + 1)]
+        features += [Feature("interaction", 1, slow / 3, first, SHAPES)]
     return features

@@ -12,6 +12,7 @@ import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
 from cldssm.jit import helper, kernel
+from cldssm.structural.covariance import entries, propagate, row_length, row_start, shear
 from cldssm.structural.runs import lasting_shift
 
 HUBER = 1.3  # mean absolute errors
@@ -37,7 +38,7 @@ class Signals(NamedTuple):
 
 class Regression(NamedTuple):
     mean: Floats  # (target, feature)
-    covariance: Floats  # (target, feature, feature), before the last update
+    covariance: Floats  # (target, entry), before the last update
     gain: Floats  # (target, feature): the last update is minus its outer product, applied during the next pass
     errors: Floats  # (target, SEEN..RUN)
     lanes: Floats  # (target, lane, feature)
@@ -46,7 +47,7 @@ class Regression(NamedTuple):
     def blank(cls, targets: int, features: int, lanes: int) -> "Regression":
         return cls(
             np.zeros((targets, features)),
-            np.zeros((targets, features, features), np.float32),
+            np.zeros((targets, entries(features)), np.float32),
             np.zeros((targets, features), np.float32),
             np.zeros((targets, 3)),
             np.zeros((targets, lanes, features)),
@@ -87,8 +88,8 @@ def track(
                     continue
                 _begin(mean, covariance, dynamics.variance[target], value)
             _advance(mean, decay)
-            _shear(covariance, gain)
-            _propagate(covariance, gain, quick_decay, noise, features, spread)
+            shear(covariance, gain)
+            propagate(covariance, gain, quick_decay, noise, features, spread)
             shifts[row, target] = _update(mean, covariance, gain, errors, features, spread, value)
     return predicted, shifts
 
@@ -149,31 +150,6 @@ def _advance(weights: Floats, decay: Floats) -> None:
 
 
 @helper
-def _shear(covariance: Floats, gain: Floats) -> None:
-    """Add the slope to the level."""
-    gain[0] += gain[1]
-    corner = covariance[0, 0] + 2 * covariance[0, 1] + covariance[1, 1]
-    for k in range(1, len(gain)):
-        covariance[k, 0] = covariance[0, k] = covariance[0, k] + covariance[1, k]
-    covariance[0, 0] = corner
-
-
-@helper
-def _propagate(
-    covariance: Floats, gain: Floats, decay: Floats, noise: Floats, features: Floats, spread: Floats
-) -> None:
-    """P <- A (P - g g') A + Q and spread <- P features, in one pass over P, which is most of a row's cost."""
-    for i in range(len(gain)):
-        total, gain_i, decay_i = np.float32(0), gain[i], decay[i]
-        for j in range(len(gain)):
-            entry = (covariance[i, j] - gain_i * gain[j]) * (decay_i * decay[j])
-            covariance[i, j] = entry
-            total += entry * features[j]
-        covariance[i, i] += noise[i]
-        spread[i] = total + noise[i] * features[i]
-
-
-@helper
 def _update(
     mean: Floats, covariance: Floats, gain: Floats, errors: Floats, features: Floats, spread: Floats, value: float
 ) -> bool:
@@ -184,7 +160,7 @@ def _update(
         return False
     error, variance = value - _dot(mean, features), 1 + _dot(spread, features)
     if not variance > 0.5:  # rounding has broken the covariance; keep the mean and the variances' sizes
-        _begin_again(covariance)
+        _begin_again(covariance, len(mean))
         return False
     size = abs(error) / np.sqrt(variance)
     if errors[SEEN] > SETTLING_ROWS and errors[USUAL] > 0:
@@ -195,9 +171,10 @@ def _update(
         size = min(size, 8 * errors[USUAL])
     errors[SEEN] += 1
     errors[USUAL] += (size - errors[USUAL]) / min(errors[SEEN], ERROR_MEMORY)
+    step, root = error / variance, np.float32(1 / np.sqrt(variance))
     for k in range(len(mean)):
-        mean[k] += spread[k] * (error / variance)
-        gain[k] = spread[k] / np.sqrt(variance)
+        mean[k] += spread[k] * step
+        gain[k] = spread[k] * root
     return False
 
 
@@ -205,14 +182,15 @@ def _update(
 def _begin(mean: Floats, covariance: Floats, variance: Floats, value: float) -> None:
     mean[0] = value
     for k in range(len(mean)):
-        covariance[k, k] = variance[k]
+        covariance[row_start(k) + k] = variance[k]
 
 
 @helper
-def _begin_again(covariance: Floats) -> None:
-    for i in range(len(covariance)):
-        for j in range(len(covariance)):
-            covariance[i, j] = abs(covariance[i, i]) if i == j and np.isfinite(covariance[i, i]) else 0
+def _begin_again(covariance: Floats, size: int) -> None:
+    for i in range(size):
+        for j in range(row_length(i)):
+            entry = covariance[row_start(i) + j]
+            covariance[row_start(i) + j] = abs(entry) if i == j and np.isfinite(entry) else 0
 
 
 @helper
@@ -222,9 +200,9 @@ def _follow_shift(mean: Floats, covariance: Floats, errors: Floats, error: float
     ratio = min(abs(error) / max(abs(value - error), abs(value) / 4), 3.0)
     doubt = min((ratio / errors[USUAL]) ** 2, LARGEST_DOUBT**2 / (_dot(mean[2:], mean[2:]) + 1e-300))
     for i in range(2, len(mean)):
-        for j in range(2, len(mean)):
-            covariance[i, j] += doubt * (mean[i] * mean[j])
-    covariance[0, 0] += min(abs(error) / errors[USUAL], LARGEST_DOUBT) ** 2
+        for j in range(2, row_length(i)):
+            covariance[row_start(i) + j] += doubt * (mean[i] * mean[j])
+    covariance[0] += min(abs(error) / errors[USUAL], LARGEST_DOUBT) ** 2
     mean[0] += error
 
 
@@ -237,5 +215,5 @@ def _jump(mean: Floats, covariance: Floats, gain: Floats, dynamics: Dynamics, ta
         decay[k] = max(one_step**steps, 0.9 if one_step > 0.999 else 0.0)
         noise[k] = min(steps * dynamics.noise[target, k], dynamics.variance[target, k])
         mean[k] *= decay[k]
-    _propagate(covariance, gain, decay, noise, np.zeros_like(gain), np.empty_like(gain))
+    propagate(covariance, gain, decay, noise, np.zeros_like(gain), np.empty_like(gain))
     gain[:] = 0

@@ -18,23 +18,20 @@ FEWEST_ERRORS = 16
 VARIANCE, SPEED, BOTH = (1, 0), (0, 1), (1, -1)  # BOTH widens the prior and keeps the drift per step
 CONTROL_WEIGHTS = ("control", "curve", "interaction")
 MOVES = (
-    (
-        ("level", "blip", "swing", "slope", "season", "quick season", "week", "cycle", "shape", *CONTROL_GROUPS),
-        VARIANCE,
-    ),
+    (("blip",), VARIANCE),
+    ((*GROUPS, *CONTROL_GROUPS), VARIANCE),
     (CONTROL_WEIGHTS, BOTH),
     (("slope",), VARIANCE),
     (("level",), VARIANCE),
-    (("blip",), VARIANCE),
+    (("ripple",), VARIANCE),
     (("swing",), VARIANCE),
-    (("control", "curve"), VARIANCE),
     (CONTROL_WEIGHTS, SPEED),
     (("quick control",), VARIANCE),
-    (("interaction",), VARIANCE),
     (("season", "cycle", "week"), VARIANCE),
     (("season", "cycle"), SPEED),
     (("quick season",), VARIANCE),
-    (("swing", "slope"), SPEED),
+    (("shape",), VARIANCE),
+    (("amplitude",), VARIANCE),
 )
 
 
