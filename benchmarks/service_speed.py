@@ -28,6 +28,7 @@ SINGLE_ROWS = 1000
 BATCH_ROWS = 1000
 BATCHES = 20
 STREAMS = 1000
+ROOMY_CACHE_MB = 4096  # holds them all
 CLIENTS = 64
 LOAD_SECONDS = 5
 FORECAST = "/forecast?horizon=200&stream={}"
@@ -121,7 +122,8 @@ def batches(http):
 def many_streams(folder, trained):
     print(f"{STREAMS:,} trained streams on Redis")
     with RedisServer(folder) as redis, ExitStack() as stack:
-        servers = [stack.enter_context(Server(folder / n, redis_url=redis.url, no_worker=True)) for n in "ab"]
+        options = {"redis_url": redis.url, "no_worker": True, "cache_mb": ROOMY_CACHE_MB}
+        servers = [stack.enter_context(Server(folder / n, **options)) for n in "ab"]
         first, second = (stack.enter_context(Connection(server.url)) for server in servers)
         for number in range(STREAMS):
             first.call("POST", f"/streams/{number}/import", trained)

@@ -10,7 +10,6 @@ from ipaddress import ip_address
 import uvicorn
 from pydantic import ValidationError
 
-import cldssm
 from cldssm_service.api.app import create_app
 from cldssm_service.api.problems import explain
 from cldssm_service.config import ServerConfig
@@ -18,6 +17,7 @@ from cldssm_service.errors import StartupError
 from cldssm_service.logs import configure_logging
 from cldssm_service.store import open_store
 from cldssm_service.streams.cache import Streams, with_defaults
+from cldssm_service.warming import warm_process
 from cldssm_service.worker.child import child_worker
 
 DRAIN_SECONDS = 15
@@ -41,7 +41,7 @@ async def _serve(config: ServerConfig, listener: socket.socket) -> None:
         if not config.no_worker:
             await stack.enter_async_context(child_worker(config))
         log.info("loading the kernels; the first start compiles them")
-        cldssm.warm_up()
+        warm_process(training=False)
         server = _Server(streams)
         host, port = listener.getsockname()[:2]
         log.info("serving", extra={"url": f"http://{f'[{host}]' if ':' in host else host}:{port}"})

@@ -15,10 +15,10 @@ from cldssm_service.streams.entries import decode_log, decode_rows
 from cldssm_service.streams.record import Record, decode_record
 from cldssm_service.streams.stored import Stored
 
-# What a cached stream takes, as measured by benchmarks.service_speed, rounded up.
+# About what a cached stream takes. It holds its state twice, and up to four times after a correction.
 FIXED_BYTES = 64_000
-COPIES_OF_STATE = 4
-BYTES_PER_VALUE = 32
+COPIES_OF_STATE = 3
+BYTES_PER_VALUE = 16
 
 
 def replay(record: Record, state: bytes | None, log: Rows | None) -> Forecaster:
@@ -40,14 +40,16 @@ def _follow(forecaster: Forecaster, rows: Rows | None, record: Record, after_tas
 class Live:
     """The forecaster changes only after the store has, so a refused or failed write leaves nothing to undo."""
 
+    last_key: int | None
+    timed: bool
+
     def __init__(self, stored: Stored, forecaster: Forecaster, logged: int = 0) -> None:
         self.stored, self.forecaster = stored, forecaster
         self.logged = logged  # rows that this process has seen in the log, those replaced since included
         self.last_forecast: tuple[object, Forecast] | None = None  # by what was asked
         self.sound = True
-        summary = forecaster.summary()
-        self.last_key, self.timed, self._state_bytes = summary.last_key, summary.timed, summary.state_bytes
         self._planned: tuple[str, Rows] | None = None
+        self._take_stock()
 
     @classmethod
     async def load(cls, store: Store, name: str) -> Self:
@@ -62,9 +64,8 @@ class Live:
     @property
     def weight(self) -> int:
         """About how many bytes of memory it takes."""
-        values = (self.logged + (len(self._planned[1]) if self._planned else 0)) * (
-            len(self.record.settings.columns) + 1
-        )
+        rows = self.logged + (len(self._planned[1]) if self._planned else 0)
+        values = rows * (1 + len(self.record.settings.columns))
         return FIXED_BYTES + COPIES_OF_STATE * self._state_bytes + BYTES_PER_VALUE * values
 
     def values_in(self, rows: int) -> int:
@@ -113,6 +114,13 @@ class Live:
         self.sound, self.last_forecast = False, None
         anomalies = await offload(work, lambda: _follow(self.forecaster, rows, stored.record, closed))
         self.sound, self.stored = True, stored
-        if rows and (last is None or rows.keys[-1] > last):
-            self.last_key, self.timed = int(rows.keys[-1]), rows.timed
+        if self.logged >= 2 * self._logged_at_stock:  # the state's size follows the step, which early rows may change
+            self._take_stock()
+        elif rows and last is not None:
+            self.last_key = max(last, int(rows.keys[-1]))
         return anomalies
+
+    def _take_stock(self) -> None:
+        """Too slow to do for every row."""
+        summary, self._logged_at_stock = self.forecaster.summary(), self.logged
+        self.last_key, self.timed, self._state_bytes = summary.last_key, summary.timed, summary.state_bytes

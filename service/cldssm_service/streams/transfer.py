@@ -66,9 +66,7 @@ def _open(file: bytes) -> tuple[Record, Rows | None, dict[str, bytes]]:
         record = decode_record(parts[RECORD])
         log = decode_rows(parts[LOG]) if LOG in parts else None
         blobs = {key: parts[key] for key in record.blobs}
-        for version in record.versions:
-            Forecaster.restore(blobs[version.state])
-        _check_rows(record, log, blobs)
+        _check_columns(record, log, blobs)
         sealed = replay(record, blobs[record.state] if record.state else None, log).sealed
         if [len(rows) for rows in sealed] != [job.rows for job in record.jobs if job.in_log]:
             raise StateFormatError("the file is damaged: its tasks lack their rows")
@@ -78,13 +76,14 @@ def _open(file: bytes) -> tuple[Record, Rows | None, dict[str, bytes]]:
     return replace(record, jobs=jobs), log, blobs
 
 
-def _check_rows(record: Record, log: Rows | None, blobs: dict[str, bytes]) -> None:
+def _check_columns(record: Record, log: Rows | None, blobs: dict[str, bytes]) -> None:
     """The kernels check no bounds, so rows of the wrong shape must not reach them."""
     settings = record.settings
     expected = [(decode_rows(blobs[job.parked]), settings.columns) for job in record.jobs if job.parked]
     expected += [(log, settings.columns)] if log else []
     expected += [(decode_rows(blobs[record.controls]), settings.controls)] if record.controls else []
-    if record.state and Forecaster.restore(blobs[record.state]).settings.columns != settings.columns:
+    states = {key for key in (record.state, *(version.state for version in record.versions)) if key}
+    if any(Forecaster.restore(blobs[key]).settings.columns != settings.columns for key in states):
         raise StateFormatError("the file is damaged: its model has other columns than its settings")
     for rows, columns in expected:
         if rows.values.shape[1] != len(columns) or (np.diff(rows.keys) <= 0).any() or np.isinf(rows.values).any():

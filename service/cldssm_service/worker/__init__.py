@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 
-import cldssm
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import StartupError
 from cldssm_service.logs import configure_logging
 from cldssm_service.store import open_store
+from cldssm_service.warming import warm_process
 from cldssm_service.worker.polling import keep_up, work_from_store
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def work_until_stopped(config: ServerConfig) -> None:
 
 async def _work(config: ServerConfig) -> None:
     async with open_store(config) as store:
-        cldssm.warm_up(training=True)
+        warm_process(training=True)
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
