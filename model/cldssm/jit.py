@@ -46,7 +46,8 @@ def _cache_folder(package: Path) -> Path:
     """Numba does not notice a changed callee in another file, so the key covers every kernel file of the folder."""
     sources = [path.read_bytes() for path in sorted(package.glob("*.py"))]
     kernels = b"".join(source for source in sources if b"cldssm.jit" in source)
-    return _cache_root() / hashlib.sha256(kernels + Path(__file__).read_bytes()).hexdigest()[:16]
+    shared = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "simd.py"))
+    return _cache_root() / hashlib.sha256(kernels + shared).hexdigest()[:16]
 
 
 @cache

@@ -9,10 +9,10 @@ from torch.nn.functional import one_hot, pad, softsign
 
 from cldssm.dssm import architecture, stages
 from cldssm.dssm.kernels import parts
-from cldssm.dssm.kernels.encoder import YEAR_DAYS
+from cldssm.dssm.kernels.encoder import SEASON_HEIGHT, YEAR_DAYS
 from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.kernels.simd import LANES
 from cldssm.dssm.network import Network, Prediction
+from cldssm.simd import LANES
 
 
 class Dynamics(NamedTuple):
@@ -57,13 +57,13 @@ def run_filter(model, state, drives, noise, observed, present, step=filter_step)
     return [torch.stack(moment, 1) for moment in zip(*outputs, strict=True)]
 
 
-def matrices(shape, weights):
-    return [weights[offset : offset + rows * columns].view(rows, columns) for offset, rows, columns in shape.layout]
+def matrices(shape, weights, count=None):
+    return [weights[at : at + rows * columns].view(rows, columns) for at, rows, columns in shape.layout[:count]]
 
 
 def dynamics(shape, constrained):
     reach = one_hot(torch.from_numpy(shape.reach), shape.latent).sum(1).to(constrained.dtype)
-    return Dynamics(*matrices(shape, constrained)[: parts.TRANSITION_OUT + 1], reach)
+    return Dynamics(*matrices(shape, constrained, parts.ENCODER_IN), reach)
 
 
 def noise_of(shape, members, draws, dtype):
@@ -74,7 +74,7 @@ def noise_of(shape, members, draws, dtype):
 
 
 def features(shape, days, controls):
-    daily, weekdays, yearly = shape.calendar
+    daily, weekdays, yearly, seasons = shape.calendar
 
     def harmonics(turns, count):
         angles = 2 * math.pi * (turns[..., None] - 0.5) * torch.arange(1, count + 1)
@@ -82,7 +82,9 @@ def features(shape, days, controls):
 
     week = one_hot(days.floor().long() % 7, 7)[..., :weekdays]
     columns = [torch.ones_like(days)[..., None], controls, harmonics(days, daily), week]
-    return torch.cat([*columns, harmonics(days / YEAR_DAYS, yearly)], -1)
+    apart = (days[..., None] / YEAR_DAYS - torch.arange(seasons) / max(seasons, 1) + 0.5) % 1 - 0.5
+    bumps = SEASON_HEIGHT * (1 - seasons * apart.abs()).relu()
+    return torch.cat([*columns, harmonics(days / YEAR_DAYS, yearly), bumps], -1)
 
 
 def positive(raw):

@@ -9,7 +9,6 @@ from cldssm.dssm.block import new_tape
 from cldssm.dssm.kernels import parts
 from cldssm.dssm.kernels.filter import run_filter
 from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.kernels.simd import LANES
 from cldssm.dssm.live import LiveNetwork
 from cldssm.dssm.network import Network
 from cldssm.dssm.passes import thread_pool
@@ -17,6 +16,7 @@ from cldssm.dssm.scaling import Scaling
 from cldssm.dssm.series import Series
 from cldssm.dssm.settings import ModelSettings, TrainingSettings
 from cldssm.dssm.stages import noise_table
+from cldssm.simd import LANES
 from tests.dssm.oracle import EagerNetwork
 
 TRAINING = TrainingSettings(members=5)

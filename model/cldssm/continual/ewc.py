@@ -7,8 +7,9 @@ from cldssm.continual.task import Task
 
 
 class ElasticWeightConsolidation(QuadraticMethod):
-    default_weight = 10.0
+    default_weight = 1.0
 
     def importance(self, task: Task, start: Floats, fit: Fit) -> Floats:
         """The Fisher information's diagonal. Each example's gradient is squared before the mean is taken."""
-        return task.average(lambda examples, seed: task.model.likelihood_gradients(fit.weights, examples, seed) ** 2)
+        squares = task.average(lambda examples, seed: task.model.likelihood_gradients(fit.weights, examples, seed) ** 2)
+        return squares * task.data.example_size

@@ -23,6 +23,7 @@ BATCH = 8
 USES_OF_A_BATCH = 8
 MOST_BATCHES = 64
 LEVEL_ROWS = 4  # of the summary's targets, which tell the last model at what level to simulate
+LARGE_DISTANCE = 5.0  # beyond it the penalty grows slowly, as the Student-t loss of the new task does
 LARGEST_SHARE = 1.0  # of the past against the new task, so that learning never stops
 
 
@@ -60,7 +61,7 @@ def _distillation(task: Task, weights: Floats, past: Summaries, weight: float) -
     def penalty(moved: Tensor) -> Tensor:
         windows, seed, old = next(lessons)
         new: Prediction = network(moved, windows, seed)
-        ratio = old.variance / new.variance
-        return (0.5 * weight) * ((new.mean - old.mean).square() / old.variance + ratio - 1 - ratio.log()).mean()
+        distance = (new.mean - old.mean).square() / old.variance + 0.5 * (new.variance / old.variance).log().square()
+        return (0.5 * weight * LARGE_DISTANCE) * (distance / LARGE_DISTANCE).log1p().mean()
 
     return penalty

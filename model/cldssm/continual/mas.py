@@ -7,7 +7,7 @@ from cldssm.continual.task import Task
 
 
 class MemoryAwareSynapses(QuadraticMethod):
-    default_weight = 10.0
+    default_weight = 30.0
 
     def importance(self, task: Task, start: Floats, fit: Fit) -> Floats:
         """How much the outputs depend on a weight. Each example's gradient loses its sign before the mean is taken."""

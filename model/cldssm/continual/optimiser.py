@@ -18,7 +18,8 @@ Objective = Callable[["Tensor"], "Tensor"]
 
 MOMENTUM, SQUARES_MOMENTUM, EPSILON = 0.9, 0.99, 1e-8
 WARM_UP = 0.05  # of the steps
-LARGEST_GRADIENT = 2.0  # relative to the recent norms
+LARGEST_GRADIENT = 5.0  # relative to the recent norms
+FIRST_LIMIT = 20.0
 CURVE_POINTS = 50
 
 
@@ -39,17 +40,15 @@ class Adam:
         """Minimise loss + penalty. Weights decay towards `rest` if it is given."""
         weights = start.copy()
         momentum, squares, path = (np.zeros_like(start) for _ in range(3))
-        history, usual_norm = np.zeros((self.steps, 2)), math.inf
+        history, clip_loss, clip_sum = np.zeros((self.steps, 2)), _Clipper(), _Clipper()
         for step in range(self.steps):
-            history[step, 0], loss_gradient = _evaluate(loss, weights)
-            history[step, 1], gradient = _evaluate(penalty, weights)
-            norm = math.sqrt(np.square(loss_gradient, dtype=float).sum())
-            if not math.isfinite(norm + history[step].sum()):
+            with np.errstate(over="ignore", invalid="ignore"):
+                history[step, 0], loss_gradient = _evaluate(loss, weights)
+                history[step, 1], penalty_gradient = _evaluate(penalty, weights)
+            if not np.isfinite(history[step]).all():
                 raise FloatingPointError("training diverged; lower training.learning_rate or the method's strength")
-            if norm > LARGEST_GRADIENT * usual_norm > 0:
-                loss_gradient *= LARGEST_GRADIENT * usual_norm / norm
-            usual_norm = MOMENTUM * usual_norm + (1 - MOMENTUM) * norm if step else norm
-            gradient += loss_gradient
+            loss_gradient = clip_loss(loss_gradient)
+            gradient = clip_sum(loss_gradient + penalty_gradient)
             momentum += (1 - MOMENTUM) * (gradient - momentum)
             squares += (1 - SQUARES_MOMENTUM) * (gradient * gradient - squares)
             correction = math.sqrt(1 - SQUARES_MOMENTUM ** (step + 1)) / (1 - MOMENTUM ** (step + 1))
@@ -69,6 +68,21 @@ class Adam:
         return self.learning_rate * min((step + 1) / (WARM_UP * self.steps), 1 - step / self.steps)
 
 
+class _Clipper:
+    """Tames the gradients that explode, or overflow, on their way back through a long window."""
+
+    def __init__(self) -> None:
+        self._limit = FIRST_LIMIT
+
+    def __call__(self, gradient: Floats) -> Floats:
+        norm = math.sqrt(np.square(gradient, dtype=float).sum())
+        if not 0 < norm < math.inf:
+            return np.zeros_like(gradient)
+        kept = min(norm, self._limit)
+        self._limit += (1 - MOMENTUM) * (LARGEST_GRADIENT * kept - self._limit)
+        return gradient * (kept / norm)
+
+
 def _evaluate(objective: Objective | None, weights: Floats) -> tuple[float, Floats]:
     import torch
 
@@ -76,4 +90,4 @@ def _evaluate(objective: Objective | None, weights: Floats) -> tuple[float, Floa
         return 0.0, np.zeros_like(weights)
     leaf = torch.from_numpy(weights).requires_grad_()
     value = objective(leaf)
-    return value.item(), torch.autograd.grad(value, leaf)[0].numpy().copy()
+    return value.item(), torch.autograd.grad(value, leaf)[0].numpy()

@@ -34,7 +34,10 @@ class Outcome(NamedTuple):
 class Method(Protocol):
     """A way to learn a task without losing the earlier ones. It keeps no state of its own."""
 
-    default_weight: float
+    @property
+    def default_weight(self) -> float:
+        """Becomes `task.weight`, times the stream's strength."""
+        ...
 
     def blank(self, sizes: Sizes) -> Arrays:
         """The state before the first task. Every later state has the same names, shapes and types."""

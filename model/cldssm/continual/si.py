@@ -11,7 +11,7 @@ DAMPING = 0.01
 
 
 class SynapticIntelligence(QuadraticMethod):
-    default_weight = 1.0
+    default_weight = 5.0
 
     def importance(self, task: Task, start: Floats, fit: Fit) -> Floats:
         """ω / (Δ² + ε). A weight that moved against the loss gets zero: a negative penalty would push it away."""

@@ -12,6 +12,7 @@ from cldssm.dssm.settings import ModelSettings
 
 DAILY_HARMONICS = 8
 YEARLY_HARMONICS = 2
+SEASONS = 12
 RECOGNITION_UNITS = 16
 LOGIT_GAIN = 3.0  # lets Adam move rates and noise levels by orders of magnitude within one task
 SMALLEST_FRACTION = 1e-4
@@ -43,17 +44,22 @@ class Architecture:
         return self.transition_drives + 2 * self.targets
 
     @cached_property
-    def calendar(self) -> tuple[int, int, int]:
-        """Daily harmonics, weekday flags and yearly harmonics: those that the step can resolve."""
+    def calendar(self) -> tuple[int, int, int, int]:
+        """Daily harmonics, weekday flags, and either yearly harmonics or seasons: those that the step can resolve.
+
+        A task of rows within the day covers only a part of the year. Harmonics would extrapolate from that part,
+        whereas a season's own feature has no effect until the season is seen, and leaves the others' weights alone.
+        """
         if not (self.settings.calendar and self.step_days):
-            return 0, 0, 0
-        daily = min(DAILY_HARMONICS, int(0.501 / self.step_days))
-        return daily, 7 if self.step_days < 7 else 0, min(YEARLY_HARMONICS, int(183 / self.step_days))
+            return 0, 0, 0, 0
+        if self.step_days < 1:
+            return min(DAILY_HARMONICS, int(0.501 / self.step_days)), 7, 0, SEASONS
+        return 0, 7 if self.step_days < 7 else 0, min(YEARLY_HARMONICS, int(183 / self.step_days)), 0
 
     @property
     def features(self) -> int:
-        daily, weekdays, yearly = self.calendar
-        return 1 + self.controls + 2 * daily + weekdays + 2 * yearly
+        daily, weekdays, yearly, seasons = self.calendar
+        return 1 + self.controls + 2 * daily + weekdays + 2 * yearly + seasons
 
     @cached_property
     def layout(self) -> Ints:
@@ -134,6 +140,7 @@ class Architecture:
         for part, gain in gains.items():
             matrix = self.matrix(weights, part)
             matrix[:] = random.normal(0, gain / math.sqrt(len(matrix)), matrix.shape)
+        self.matrix(weights, parts.ENCODER_IN)[self.features - self.calendar[-1] :] = 0
         return weights
 
 

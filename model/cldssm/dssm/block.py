@@ -9,7 +9,6 @@ from cldssm.dssm.architecture import Architecture
 from cldssm.dssm.kernels.encoder import encode_adjoint
 from cldssm.dssm.kernels.filter import Adjoints, Tape, filter_adjoint, run_filter
 from cldssm.dssm.kernels.recognition import recognise_adjoint
-from cldssm.dssm.kernels.simd import empty, zeros
 from cldssm.dssm.stages import (
     FIRST_DEVIATION,
     RECOGNITION_ROWS,
@@ -20,6 +19,7 @@ from cldssm.dssm.stages import (
     positive_slope,
     recognise,
 )
+from cldssm.simd import empty, zeros
 
 
 def new_tape(

@@ -12,7 +12,7 @@ from cldssm.errors import StateFormatError
 
 class Learned(NamedTuple):
     weights: Floats
-    clock: Ints  # the number of tasks learned, and the last step of the latest
+    clock: Ints  # the numbers of tasks and of rows learned, and the last step among them
     scalings: Scalings
     method: Arrays
     slots: Memory  # the running memory; a free slot has no rows

@@ -8,10 +8,10 @@ from cldssm.arrays import Flags, Floats, Ints
 from cldssm.dssm.architecture import Architecture
 from cldssm.dssm.kernels import live as kernels
 from cldssm.dssm.kernels import parts
-from cldssm.dssm.kernels.simd import LANES, empty
 from cldssm.dssm.scaling import Scaling
 from cldssm.dssm.series import Series
 from cldssm.dssm.stages import RECOGNITION_ROWS, Encoding, encode, noise_table, recognise
+from cldssm.simd import LANES, empty
 
 CHUNK_VECTORS = 128  # of each of the encoder's units, so that its layers stay in the cache
 

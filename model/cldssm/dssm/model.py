@@ -19,17 +19,19 @@ from cldssm.dssm.live import LiveNetwork, State, blank_state
 from cldssm.dssm.passes import Pass, thread_pool
 from cldssm.dssm.scaling import NEVER, Scalings, fitted
 from cldssm.dssm.series import Series
+from cldssm.dssm.shifts import Shifts
 from cldssm.dssm.windows import Windows, blank_windows
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.settings import Settings
 
 __all__ = ["DeepModel", "State"]
 
-FEWEST_STEPS, MOST_STEPS = 30, 400
+FEWEST_STEPS, MOST_STEPS = 30, 500
+SEASONAL_STEPS = 200  # calendar effects are learned sooner than dynamics, and then overfitted
 CONTEXT_ROWS = 512
 SCORED_WINDOWS = 64
 WEIGHT_DRAWS = 8
-PRIOR_PRECISION = 4.0
+PRIOR_PRECISION = 30.0
 
 
 class DeepModel:
@@ -44,7 +46,7 @@ class DeepModel:
         self._method = method or METHODS[settings.method]()
         self._learned = Learned(
             weights=np.zeros(self._shape.size, np.float32),
-            clock=np.zeros(2, np.int64),
+            clock=np.zeros(3, np.int64),
             scalings=Scalings.blank(targets + controls),
             method=self._method.blank(Sizes(self._shape.size, targets, controls)),
             slots=self._slots(NO_MEMORY),
@@ -66,16 +68,18 @@ class DeepModel:
         from cldssm.dssm.network import Network, single_threaded_torch
 
         old, settings, training = self._learned, self._settings, self._settings.training
-        count, last_step = old.clock.tolist()
+        count, rows, last_step = old.clock.tolist()
         random = np.random.default_rng([settings.seed, count])
         scalings = old.scalings.covering(task)
         unobserved = int(task.steps[-1]) - last_step - len(task)
         adaptation = Adaptation.after(settings.adaptation, training.half_life, len(task), unobserved)
-        steps = training.steps or int(np.clip(len(task), FEWEST_STEPS, MOST_STEPS))
+        step_days = self._shape.step_days
+        shifts = Shifts(step_days, len(task) * step_days, (rows + len(task)) * step_days)
+        steps = training.steps or max(FEWEST_STEPS, min(len(task), SEASONAL_STEPS if shifts.seasonal else MOST_STEPS))
         with single_threaded_torch(), thread_pool() as mapper:
             outcome, memory = Task(
                 model=Network(self._shape, training, mapper),
-                data=self._windows(task, scalings),
+                data=Windows(scalings.at(int(task.steps[0])).series(task), *self._window, shifts),
                 prior=Gaussian(self._shape.resting_weights(), np.full(self._shape.size, PRIOR_PRECISION, np.float32)),
                 optimiser=Adam(steps, training.learning_rate, training.weight_decay, progress),
                 batch=training.batch,
@@ -88,17 +92,18 @@ class DeepModel:
             ).learn(self._method, old.weights if count else self._shape.first_weights(random), old.method)
         if problem := mismatch(outcome.state, old.method):
             raise InvalidInputError(f"a method's state must keep the form that `blank` gave it: {problem}")
-        clock = np.array([count + 1, max(last_step, task.steps[-1]) if count else task.steps[-1]], np.int64)
+        clock = np.array(
+            [count + 1, rows + len(task), max(last_step, task.steps[-1]) if count else task.steps[-1]], np.int64
+        )
         learned = Learned(outcome.fit.weights, clock, scalings, outcome.state, self._slots(memory))
         return self._with(learned), outcome.fit.curves
 
     def score(self, task: Series) -> float:
         """The mean absolute error on fixed windows, in units of the task's own spread, whatever the model's scaling."""
-        cut = self._windows(task, self._learned.scalings)
-        windows = cut.spread(SCORED_WINDOWS)
+        scaling = self._learned.scalings.at(int(task.steps[0]))
+        windows, raw = (Windows(rows, *self._window).spread(SCORED_WINDOWS) for rows in (scaling.series(task), task))
         scaled, _, _ = Pass(self._shape, self._learned.weights, windows, self._settings.training.members, 0).outputs()
-        truth = Windows(task, cut.full_context, cut.full_length - cut.full_context).spread(SCORED_WINDOWS)["targets"]
-        predicted = self._learned.scalings.at(int(task.steps[0])).restored(scaled)
+        predicted, truth = scaling.restored(scaled), raw["targets"]
         errors = (abs(predicted - truth) / fitted(task)[0].spread[: self._shape.targets])[~np.isnan(truth)]
         return float(errors.sum() / max(1, errors.size)) if np.isfinite(scaled).all() else np.inf
 
@@ -162,15 +167,14 @@ class DeepModel:
         noise = np.random.default_rng(seed).standard_normal((WEIGHT_DRAWS, len(deviation)), np.float32)
         return [self._live, *(LiveNetwork(self._shape, w, seed) for w in self._learned.weights + deviation * noise)]
 
-    def _windows(self, task: Series, scalings: Scalings) -> Windows:
-        training = self._settings.training
-        scaled = scalings.at(int(task.steps[0])).series(task)
-        return Windows(scaled, training.window, min(training.tail, self._settings.horizon))
+    @property
+    def _window(self) -> tuple[int, int]:
+        """The assimilated rows of a window, and its tail."""
+        return self._settings.training.window, min(self._settings.training.tail, self._settings.horizon)
 
     def _slots(self, memory: Memory) -> Memory:
-        settings, shape = self._settings, self._shape
-        length = settings.training.window + min(settings.training.tail, settings.horizon)
-        return fill_slots(blank_windows(settings.memory_windows, length, shape.controls, shape.targets), memory)
+        count, shape = self._settings.memory_windows, self._shape
+        return fill_slots(blank_windows(count, sum(self._window), shape.controls, shape.targets), memory)
 
     def _with(self, learned: Learned) -> "DeepModel":
         model = copy.copy(self)

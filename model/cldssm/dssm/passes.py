@@ -12,7 +12,7 @@ from cldssm.arrays import Arrays, Floats
 from cldssm.dssm.architecture import Architecture
 from cldssm.dssm.block import Block
 from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.kernels.simd import LANES
+from cldssm.simd import LANES
 
 MOST_THREADS = 4
 Mapper = Callable[[Callable[[int], Any], int], list[Any]]

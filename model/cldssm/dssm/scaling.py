@@ -13,11 +13,11 @@ from cldssm.arrays import Floats, Ints
 from cldssm.dssm.series import Series
 
 SLOTS = 4
-TOO_WIDE = 5.0  # root mean square of a task's scaled values
+TOO_WIDE = 10.0  # root mean square of a task's scaled values
 TOO_NARROW = 0.01
 RANGE_IN_SPREADS = 8.0  # keeps a rare flag from scaling to a huge value
 TARGET_LIMIT = 50.0
-CONTROL_LIMIT = 8.0
+CONTROL_LIMIT = 15.0
 CONSTANT_SPREAD = 1e-12  # relative to the constant
 SMALLEST_SPREAD = 1e-150
 NEVER = np.iinfo(np.int64).max

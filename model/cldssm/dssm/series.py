@@ -17,5 +17,5 @@ class Series:
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __getitem__(self, rows: slice) -> "Series":
+    def __getitem__(self, rows: slice | Ints) -> "Series":
         return Series(self.steps[rows], self.days[rows], self.targets[rows], self.controls[rows])

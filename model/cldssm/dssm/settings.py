@@ -23,7 +23,7 @@ class ModelSettings(_WithPreset):
     PAPER = {"calendar": False, "modulated": False, "localised": False}
 
     shared: int = Field(6, ge=0, le=64, description="Latent coordinates beside the two of each target.")
-    hidden: int = Field(24, ge=1, le=128, description="Hidden units of the transition.")
+    hidden: int = Field(16, ge=1, le=128, description="Hidden units of the transition.")
     encoder: int = Field(48, ge=1, le=128, description="Units in each of the encoder's two layers.")
     members: int = Field(32, ge=8, le=256, multiple_of=8, description="Members of the live ensemble.")
     calendar: bool = Field(True, description="Whether the network sees the time of day, week and year.")
@@ -44,12 +44,12 @@ class TrainingSettings(_WithPreset):
     }
 
     steps: int | None = Field(None, ge=1, le=20_000, description="Adam steps per task. By default set by its rows.")
-    learning_rate: float = Field(0.01, gt=0, le=1, description="Adam's largest rate.")
+    learning_rate: float = Field(0.02, gt=0, le=1, description="Adam's largest rate.")
     weight_decay: float = Field(0.1, ge=0, le=1, description="Decoupled, as in AdamW.")
-    batch: int = Field(16, ge=1, le=128, description="Windows per step.")
-    window: int = Field(48, ge=2, le=512, description="Rows of a window that are assimilated.")
-    tail: int = Field(96, ge=0, le=512, description="Rows after those that are only scored; at most the horizon.")
-    members: int = Field(8, ge=2, le=128, description="Members of the ensemble in training.")
+    batch: int = Field(8, ge=1, le=128, description="Windows per step.")
+    window: int = Field(32, ge=2, le=512, description="Rows of a window that are assimilated.")
+    tail: int = Field(64, ge=0, le=512, description="Rows after those that are only scored; at most the horizon.")
+    members: int = Field(16, ge=2, le=128, description="Members of the ensemble in training.")
     likelihood: Literal["student", "gaussian"] = "student"
     weight: float | None = Field(None, ge=0, le=1e9, description="The method's weight, in place of its default.")
     half_life: float = Field(20_000, ge=1, description="Steps of stream time in which adaptation halves the past.")

@@ -9,7 +9,7 @@ from cldssm.arrays import Floats
 from cldssm.dssm.architecture import RECOGNITION_UNITS, Architecture
 from cldssm.dssm.kernels import encoder, recognition
 from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.kernels.simd import empty, zeros
+from cldssm.simd import empty, zeros
 
 RECOGNITION_ROWS = 8
 FIRST_DEVIATION = 0.3
@@ -38,7 +38,7 @@ def encode(shape: Architecture, weights: Floats, days: Floats, controls: Floats)
     widths = shape.features, shape.settings.encoder, shape.settings.encoder, shape.drives
     features, first, second, drives = (empty(len(days), width, dtype=weights.dtype) for width in widths)
     days, controls = np.array(days, np.float64, order="C"), np.array(controls, np.float32, order="C")
-    encoder.write_features(features, days, controls, *shape.calendar)
+    encoder.write_features(features, days, controls, shape.calendar)
     encoder.encode(weights, shape.layout, features, first, second, drives)
     emission = drives[:, shape.transition_drives :] * shape.settings.modulated
     offset, scale = emission[:, : shape.targets], positive(emission[:, shape.targets :])

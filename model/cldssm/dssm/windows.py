@@ -9,12 +9,16 @@ import numpy as np
 
 from cldssm.arrays import Arrays, Ints
 from cldssm.dssm.series import Series
+from cldssm.dssm.shifts import Shifts
+
+NO_SHIFTS = Shifts()
 
 
 class Windows:
     """The windows of one scaled task. None spans a gap: past the end of its stretch of rows, a window is missing."""
 
-    def __init__(self, task: Series, context: int, tail: int) -> None:
+    def __init__(self, task: Series, context: int, tail: int, shifts: Shifts = NO_SHIFTS) -> None:
+        self._shifts = shifts
         self.task, self.full_context, self.full_length = task, context, context + tail
         edges = np.concatenate([[0], np.flatnonzero(np.diff(task.steps) != 1) + 1, [len(task)]])
         lengths = np.diff(edges)
@@ -39,7 +43,7 @@ class Windows:
     def draw(self, count: int, random: np.random.Generator) -> Arrays:
         """One random window from each of `count` equal spans, which steadies the gradient."""
         places = (np.arange(count) + random.random(count)) / count
-        return self._cut(self._starts[(places * len(self._starts)).astype(int)])
+        return self._shifts.apply(self._cut(self._starts[(places * len(self._starts)).astype(int)]), random)
 
     def disjoint(self) -> Arrays:
         """Windows that cover the task once, padded to the full length so that those of all tasks fit one memory."""

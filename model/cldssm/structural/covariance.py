@@ -5,11 +5,11 @@ Row i is kept as `i // 8 + 1` vectors of eight numbers, and the rows follow one 
 
 import numpy as np
 
+from cldssm import simd
 from cldssm.arrays import Floats, Ints
-from cldssm.dssm.kernels import simd
-from cldssm.dssm.kernels.simd import LANES as WIDTH
 from cldssm.jit import helper
 
+WIDTH = simd.LANES
 _UNITS = np.eye(WIDTH, dtype=np.float32)[None]
 
 

@@ -5,15 +5,17 @@ import math
 from cldssm.arrays import Floats, Ints
 from cldssm.dssm.kernels.layers import add_weight_gradient, clear, multiply, rectify
 from cldssm.dssm.kernels.parts import ENCODER_BIAS, ENCODER_DIRECT, ENCODER_IN, ENCODER_MIDDLE, ENCODER_OUT
-from cldssm.dssm.kernels.simd import LANES, Tile, columns, magnitude, part, splat, tile, transpose, where_positive
 from cldssm.jit import helper, kernel
+from cldssm.simd import LANES, Tile, columns, magnitude, part, tile, transpose, where_positive
 
 YEAR_DAYS = 365.2425
+SEASON_HEIGHT = 3.0
 
 
 @kernel
-def write_features(features: Floats, days: Floats, controls: Floats, daily: int, weekdays: int, yearly: int) -> None:
+def write_features(features: Floats, days: Floats, controls: Floats, calendar: tuple[int, int, int, int]) -> None:
     """Fill [row, feature, lane] with 1, the controls [row, lane, control] and the calendar of days [row, lane]."""
+    daily, weekdays, yearly, seasons = calendar
     day = 1 + controls.shape[2]
     week = day + 2 * daily
     year = week + weekdays
@@ -27,11 +29,12 @@ def write_features(features: Floats, days: Floats, controls: Floats, daily: int,
                 features[row, day, lane] = time - math.floor(time)
             if weekdays:
                 features[row, week, lane] = math.floor(time) - 7 * math.floor((math.floor(time) + 0.5) / 7)
-            if yearly:
+            if yearly or seasons:
                 features[row, year, lane] = time / YEAR_DAYS - math.floor(time / YEAR_DAYS)
     _expand_harmonics(columns(tile(features), day, 2 * daily))
-    _expand_one_hot(columns(tile(features), week, weekdays))
+    _expand_bumps(columns(tile(features), week, weekdays), 1.0, 1.0)
     _expand_harmonics(columns(tile(features), year, 2 * yearly))
+    _expand_bumps(columns(tile(features), year, seasons), float(seasons), SEASON_HEIGHT)
 
 
 @helper
@@ -50,11 +53,14 @@ def _expand_harmonics(out: Tile) -> None:
 
 
 @helper
-def _expand_one_hot(out: Tile) -> None:
+def _expand_bumps(out: Tile, unit: float, height: float) -> None:
+    """Replace a place on a circle with triangles around each whole number: one flag, if the place is whole."""
+    half = out.columns / 2
     for row in range(out.rows if out.columns else 0):
-        number = out[row, 0]
+        place = unit * out[row, 0]
         for k in range(out.columns):
-            out[row, k] = where_positive(0.5 - magnitude(number - k), splat(out, 1))
+            nearness = 1 - half + magnitude(half - magnitude(place - k))
+            out[row, k] = height * where_positive(nearness, nearness)
 
 
 @kernel

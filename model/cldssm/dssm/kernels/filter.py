@@ -7,9 +7,9 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.dssm.kernels.layers import add_weight_gradient, clear, multiply, squash_adjoint
 from cldssm.dssm.kernels.parts import OBSERVATION_NOISE, PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
-from cldssm.dssm.kernels.simd import Tile, Vector, columns, part, repeat, rows, splat, tile, transpose
 from cldssm.dssm.kernels.step import advance, predict, shrinkage, update
 from cldssm.jit import helper, kernel
+from cldssm.simd import Tile, Vector, columns, part, repeat, rows, splat, tile, transpose
 
 UNPOOLED = cast(bool, np.False_)  # a plain False would compile each callee once more, for the literal
 

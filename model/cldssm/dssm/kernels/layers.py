@@ -1,7 +1,7 @@
 """Matrix products and activations on tiles. The names of adjoints start with `d_`."""
 
-from cldssm.dssm.kernels.simd import Tile, columns, magnitude, rows, splat, transpose, where_positive
 from cldssm.jit import helper, kernel
+from cldssm.simd import Tile, columns, magnitude, rows, splat, transpose, where_positive
 
 ROWS_IN_CACHE = 16
 

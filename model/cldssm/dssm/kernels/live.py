@@ -7,9 +7,9 @@ import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
 from cldssm.dssm.kernels.parts import OBSERVATION_NOISE
-from cldssm.dssm.kernels.simd import LANES, Tile, columns, part, repeat, rows, splat, tile
 from cldssm.dssm.kernels.step import advance, predict, shrinkage, update
 from cldssm.jit import helper, kernel
+from cldssm.simd import LANES, Tile, columns, part, repeat, rows, splat, tile
 
 POOLED = cast(bool, np.True_)  # a plain True would compile each callee once more, for the literal
 NOISE_DRAWS = 1024

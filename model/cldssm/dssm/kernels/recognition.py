@@ -3,8 +3,8 @@
 from cldssm.arrays import Floats, Ints
 from cldssm.dssm.kernels.layers import add_weight_gradient, multiply, squash, squash_adjoint
 from cldssm.dssm.kernels.parts import RECOGNITION_IN, RECOGNITION_LOOP, RECOGNITION_OUT
-from cldssm.dssm.kernels.simd import part, rows, tile, transpose
 from cldssm.jit import kernel
+from cldssm.simd import part, rows, tile, transpose
 
 
 @kernel

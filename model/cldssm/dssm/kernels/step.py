@@ -8,8 +8,8 @@ Target j observes the sum of coordinates 2j and 2j + 1.
 from cldssm.arrays import Floats, Ints
 from cldssm.dssm.kernels.layers import multiply, squash
 from cldssm.dssm.kernels.parts import PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
-from cldssm.dssm.kernels.simd import LANES, Tile, Vector, columns, part, splat, sqrt, total
 from cldssm.jit import helper
+from cldssm.simd import LANES, Tile, Vector, columns, part, splat, sqrt, total
 
 
 @helper

@@ -16,7 +16,6 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-import cldssm.jit  # noqa: F401  (puts this file into the key of the kernels' cache)
 from cldssm.arrays import Floats
 
 LANES = 8
