@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cldssm_service import metrics
+from cldssm_service import dashboard, metrics
 from cldssm_service.api import forecast_routes, influx_routes, ingest_routes, status_routes, stream_routes, task_routes
 from cldssm_service.api.access import check_access
 from cldssm_service.api.bodies import share_definitions
@@ -16,7 +16,7 @@ from cldssm_service.config import ServerConfig
 from cldssm_service.errors import ForbiddenError, UnauthorizedError
 from cldssm_service.streams.cache import Streams
 
-ROUTES = (ingest_routes, forecast_routes, task_routes, stream_routes, influx_routes, status_routes)
+ROUTES = (ingest_routes, forecast_routes, task_routes, stream_routes, influx_routes, status_routes, dashboard)
 SUMMARY = "Online streaming forecasts from a continual-learning deep state-space model."
 
 log = logging.getLogger(__name__)

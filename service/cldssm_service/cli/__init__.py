@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Any]] = {
-    "Try it": [backtest.backtest],
+    "Try it": [servers.demo, backtest.backtest],
     "Run the service": [servers.serve, servers.worker],
     "Use a running service": [ingest.ingest, tasks.close, forecast.forecast, streams.streams],
     "Look after a stream": [streams.export, streams.import_, streams.rollback, streams.delete],

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cldssm.errors import InvalidInputError
+from cldssm_service.cli.display import say
 
 if TYPE_CHECKING:
     from cldssm_service.config import ServerConfig
@@ -47,6 +48,22 @@ def worker(redis_url: RedisUrl = None) -> None:
     from cldssm_service.worker import run_worker
 
     run_worker(config)
+
+
+def demo(
+    port: Annotated[int, Option(help="The port to listen on.", min=0, max=65535, show_default="any free one")] = 0,
+) -> None:
+    """Watch the dashboard forecast a simulated stream. Nothing is kept."""
+    say("Starting. The first start compiles the model's kernels, which takes about a minute.", err=True)
+    from cldssm_service.demo.run import run_demo
+
+    run_demo(port, _announce_demo)
+
+
+def _announce_demo(url: str) -> None:
+    say(f"The dashboard is at {url}")
+    say("The data is simulated: an hour passes each second, and the site's habits change every three weeks.")
+    say("Ctrl-C stops the demo and deletes its streams, also any that you upload.")
 
 
 def _config(**flags: Any) -> "ServerConfig":
