@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from cldssm import Forecaster
-from cldssm_service.client import Client, ServiceError, UnavailableError, payloads
+from cldssm_service.client import Client, IngestReport, ServiceError, UnavailableError, payloads
 
 
 @pytest.fixture
@@ -135,3 +135,9 @@ def test_the_api_key_comes_from_the_environment(start_server, monkeypatch):
         with pytest.raises(TimeoutError, match="is a worker running"):
             client.wait(job, timeout=0)
         assert client.discard_task(job.number).discarded
+
+
+def test_a_printed_answer_is_short():
+    errors = [{"row": row, "column": "load", "cause": "not a number"} for row in range(1000)]
+    shown = repr(IngestReport(stream="plant", errors=errors, warnings=["look"]))
+    assert "errors=<1000 entries>, warnings=['look']" in shown

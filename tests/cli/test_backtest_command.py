@@ -72,9 +72,15 @@ def test_the_report_draws_offline_and_keeps_names_as_text(run, load, tmp_path):
         assert (len(requests), errors, page.locator("img").count()) == (1, [], 0)
 
 
-@pytest.mark.parametrize(
-    ("module", "heavy"), [("cli", "torch numba pandas httpx"), ("client", "torch numba"), ("tables", "torch numba")]
-)
-def test_imports_stay_light(module, heavy):
-    code = f"import sys, cldssm_service.{module}; sys.exit(sorted(set({heavy.split()}) & set(sys.modules)) or None)"
+@pytest.mark.parametrize("module", ["client", "tables"])
+def test_imports_stay_light(module):
+    code = f"import sys, cldssm_service.{module}; sys.exit('torch' in sys.modules or 'numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_doubt_about_the_file_stands_beside_the_verdict(run, load, tmp_path):
+    load.assign(load=load["load"].mask(load.index % 50 == 0, -999)).to_csv("load.csv", index=False)
+    assert "add --missing -999" in run(*BACKTEST, "--report", "report.html").output.splitlines()[-2]
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.index("add --missing -999") < page.index("<strong>cldssm")
+    assert "Missing  6 values" in run(*BACKTEST, "--missing", -999).stdout

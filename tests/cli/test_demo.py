@@ -49,4 +49,4 @@ def test_help_imports_nothing_slow():
     command = [sys.executable, "-X", "importtime", "-m", "cldssm_service.cli", "demo", "--help"]
     shown = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "simulated" in shown.stdout
-    assert not re.findall(r"\| +(torch|numba|pandas)$", shown.stderr, re.MULTILINE)
+    assert not re.findall(r"\| +(torch|numba|pandas|httpx)$", shown.stderr, re.MULTILINE)

@@ -41,7 +41,7 @@ def test_the_chart_and_the_figures_are_the_services(visit, api):
     label = re.compile(f"{heaviest} {band['weights'][heaviest]:.0%}")
     expect(page.locator(".stack").first).to_have_attribute("aria-label", label)
 
-    page.get_by_label("Target", exact=False).last.select_option("flat")
+    page.get_by_role("combobox", name="Target").select_option("flat")
     expect(page.locator("#tiles")).to_contain_text("Next flat7")
     page.get_by_label("Steps").fill("3")
     page.keyboard.press("Enter")

@@ -10,7 +10,8 @@ from typer import Option
 
 from cldssm.errors import InvalidInputError
 from cldssm_service.cli import options as opt
-from cldssm_service.cli.display import choices, plain, print_choices, print_json, print_table, progress_bar, say, warn
+from cldssm_service.cli.display import choices, plain, print_facts, print_json, print_table, progress_bar, say, warn
+from cldssm_service.cli.files import File, Reading, clock_of, read_file, unused_lines, with_file_options
 
 if TYPE_CHECKING:
     from cldssm.backtest import Backtest
@@ -25,8 +26,10 @@ class Component(StrEnum):
     dssm = "dssm"
 
 
+@with_file_options
 def backtest(
-    file: opt.File,
+    file: File,
+    reading: Reading,
     horizon: Annotated[
         int | None, Option(help="Steps ahead.", show_default="200, or a fifth of a short file", metavar="N")
     ] = None,
@@ -40,44 +43,27 @@ def backtest(
     component: Annotated[Component, Option(help="dssm scores the network alone.")] = Component.blend,
     train_all: Annotated[bool, Option("--train-all", help="Train on every task, also in a very long file.")] = False,
     as_json: opt.Json = False,
-    time: opt.Time = None,
-    target: opt.Target = None,
-    control: opt.Control = None,
-    series: opt.Series = None,
-    timezone: opt.Timezone = None,
-    step: opt.Step = None,
-    missing: opt.Missing = None,
-    day_first: opt.DayFirst = None,
-    time_format: opt.TimeFormat = None,
-    decimal: opt.Decimal = None,
-    sheet: opt.Sheet = None,
-    encoding: opt.Encoding = None,
 ) -> None:
     """Replay a file with no look at the future, and score the forecasts beside two baselines. Needs no server."""
     if report and (not report.parent.is_dir() or report.is_dir() or report.resolve() == file.resolve()):
         raise InvalidInputError(f"the report cannot be written to {report}; name a new file in a folder that exists")
-    spelling = opt.given(day_first=day_first, time_format=time_format, decimal=decimal, sheet=sheet, encoding=encoding)
-    columns = opt.given(time=time, targets=target, controls=control, series=series, missing=missing)
-    clock = opt.given(timezone=timezone, step=step)
-    table = opt.read_file(file, **spelling, **columns, **clock)
-    unread = [f"line {error.row} was not used: {error.cause}" for error in table.rejected]
+    table = read_file(file, **reading)
     if not as_json:
-        print_choices(table)
-        warn(unread)
+        print_facts(choices(table))
     plan = {"origins": origins, "season": season, "future_controls": future_controls, "component": component.value}
-    results, skipped = _run(
-        table, horizon, clock | opt.given(country=country), plan | ({"max_trainings": None} if train_all else {})
-    )
+    settings = clock_of(reading) | opt.given(country=country)
+    results, skipped = _run(table, horizon, settings, plan | ({"max_trainings": None} if train_all else {}))
+    warnings = table.warnings + skipped + unused_lines(table.rejected)
     if as_json:
-        _print_json(table, results, table.warnings + unread + skipped)
+        _print_json(table, results, warnings)
     else:
         _print_text(table, results)
-        warn(skipped)
+        warn(warnings)  # last, because they may undo the verdict, and the tables would push them off the screen
     if report:
         from cldssm_service.report.page import render_page
 
-        facts = choices(table) | {"Warnings": "; ".join((table.warnings + skipped + unread)[:10])}
-        report.write_text(render_page(file.name, facts, results, table.controls), encoding="utf-8", errors="replace")
+        page = render_page(file.name, choices(table), warnings, results, table.controls)
+        report.write_text(page, encoding="utf-8", errors="replace")
         say(f"Wrote {report}.", err=True)
 
 

@@ -60,16 +60,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def print_choices(table: "Table") -> None:
-    print_facts(choices(table))
-    warn(table.warnings)
-
-
 def choices(table: "Table") -> dict[str, object]:
     frames = list(table.frames.values())
     rows = counted(sum(map(len, frames)), "row")
     if table.time:
         rows += f", {min(f['time'].min() for f in frames)} to {max(f['time'].max() for f in frames)}"
+    missing = sum(int(frame.isna().to_numpy().sum()) for frame in frames)
     return {
         "Read": rows,
         "Time": f"{' + '.join(table.time)} ({table.time_format})" if table.time else "none, so rows count steps",
@@ -77,6 +73,7 @@ def choices(table: "Table") -> dict[str, object]:
         "Series": table.series and f"{table.series} ({listed([str(name) for name in table.frames])})",
         "Targets": listed(table.targets),
         "Controls": listed(table.controls),
+        "Missing": counted(missing, "value") if missing else None,
         "Not used": listed(table.ignored),
     }
 

@@ -9,6 +9,7 @@ from typer import Option, echo
 from cldssm.errors import InvalidInputError
 from cldssm_service.cli import options as opt
 from cldssm_service.cli.display import counted, print_json, print_table, say, warn
+from cldssm_service.cli.files import DayFirst, Decimal, read_file, unused_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +27,8 @@ def forecast(
     component: Annotated[str | None, Option(help="blend, or dssm for the network alone.", metavar="NAME")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write CSV to this file.", metavar="FILE")] = None,
     as_json: opt.Json = False,
-    day_first: opt.DayFirst = None,
-    decimal: opt.Decimal = None,
+    day_first: DayFirst = None,
+    decimal: Decimal = None,
 ) -> None:
     """Forecast a stream: a table on a terminal, and CSV in a file or a pipe."""
     request = opt.given(
@@ -57,10 +58,10 @@ def _numbers(text: str | None, option: str) -> list[float] | None:
 
 
 def _future_controls(file: Path, stream: "StreamInfo", **spelling: Any) -> "pd.DataFrame":
-    table = opt.read_file(file, step=stream.step, timezone=stream.timezone, **spelling)
+    table = read_file(file, step=stream.step, timezone=stream.timezone, **spelling)
     if table.series:
         raise InvalidInputError(f"{file} holds several series; give the controls of one stream")
-    warn(table.warnings + [f"line {error.row} was not used: {error.cause}" for error in table.rejected])
+    warn(table.warnings + unused_lines(table.rejected))
     return table.frames[None].drop(columns=stream.targets, errors="ignore")
 
 

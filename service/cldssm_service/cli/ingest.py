@@ -10,8 +10,9 @@ from typer import Exit, Option
 from cldssm.durations import Duration
 from cldssm.errors import ConflictError
 from cldssm_service.cli import options as opt
-from cldssm_service.cli.display import counted, print_choices, print_json, progress_bar, say, warn
+from cldssm_service.cli.display import choices, counted, print_facts, print_json, progress_bar, say, warn
 from cldssm_service.cli.exits import ExitCode
+from cldssm_service.cli.files import File, Reading, clock_of, read_file, unused_lines, with_file_options
 from cldssm_service.cli.tasks import describe_job, wait_for
 
 if TYPE_CHECKING:
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
 _COUNTS = ("accepted", "updated", "duplicate", "late", "rejected")
 
 
+@with_file_options
 def ingest(
-    file: opt.File,
+    file: File,
+    reading: Reading,
     url: opt.Url = None,
     stream: Annotated[
         str | None, Option(help="The stream, or with --series a prefix.", show_default="default", metavar="NAME")
@@ -30,33 +33,19 @@ def ingest(
     task: Annotated[str | None, Option(help="Tag the rows. A new tag closes the open task.", metavar="NAME")] = None,
     close: Annotated[bool, Option("--close", help="Then close the task, and wait until it is learned.")] = False,
     as_json: opt.Json = False,
-    time: opt.Time = None,
-    target: opt.Target = None,
-    control: opt.Control = None,
-    series: opt.Series = None,
-    timezone: opt.Timezone = None,
-    step: opt.Step = None,
-    missing: opt.Missing = None,
-    day_first: opt.DayFirst = None,
-    time_format: opt.TimeFormat = None,
-    decimal: opt.Decimal = None,
-    sheet: opt.Sheet = None,
-    encoding: opt.Encoding = None,
 ) -> None:
     """Send a file's rows to a server, and create their stream if need be."""
-    spelling = opt.given(day_first=day_first, time_format=time_format, decimal=decimal, sheet=sheet, encoding=encoding)
-    columns = opt.given(time=time, targets=target, controls=control, series=series, missing=missing)
-    clock = opt.given(timezone=timezone, step=step)
     with opt.connect(url) as client:
-        known = None if series else client.find_stream(stream or "default")
+        known = None if "series" in reading else client.find_stream(stream or "default")
         inherited = opt.given(timezone=known.timezone, step=known.step) if known else {}
-        table = opt.read_file(file, **spelling, **columns, **(inherited | clock))
-        if known and not target:
+        table = read_file(file, **inherited | reading)
+        if known and "targets" not in reading:
             table = _with_roles_of(known, table)
         if not as_json:
-            print_choices(table)
+            print_facts(choices(table))
+            warn(table.warnings)
         names = {part: _stream_name(stream, part) for part in table.frames}
-        _prepare(client, list(names.values()), table, clock, named_targets=bool(target))
+        _prepare(client, list(names.values()), table, clock_of(reading), named_targets="targets" in reading)
         reports = _send(client, table, names, task, close)
     if as_json:
         print_json(_result(table, reports))
@@ -125,9 +114,8 @@ def _send(
     return reports
 
 
-def _unused_rows(table: "Table", reports: list["IngestReport"]) -> list[dict[str, Any]]:
-    errors: list[Any] = [*table.rejected, *(error for report in reports for error in report.errors)]
-    return [{"line": error.row, "column": error.column, "cause": error.cause} for error in errors]
+def _unused_rows(table: "Table", reports: list["IngestReport"]) -> list[Any]:
+    return [*table.rejected, *(error for report in reports for error in report.errors)]
 
 
 def _result(table: "Table", reports: list["IngestReport"]) -> dict[str, Any]:
@@ -135,15 +123,15 @@ def _result(table: "Table", reports: list["IngestReport"]) -> dict[str, Any]:
     totals["rejected"] += len(table.rejected)
     return totals | {
         "read": table.choices(),
-        "errors": _unused_rows(table, reports),
+        "errors": [{"line": e.row, "column": e.column, "cause": e.cause} for e in _unused_rows(table, reports)],
         "warnings": table.warnings + [warning for report in reports for warning in report.warnings],
         "streams": [report.model_dump(exclude={"errors", "warnings"}) for report in reports],
     }
 
 
 def _print_reports(table: "Table", reports: list["IngestReport"]) -> None:
-    warn(list(dict.fromkeys(warning for report in reports for warning in report.warnings)))
-    warn([f"line {error['line']} was not used: {error['cause']}" for error in _unused_rows(table, reports)])
+    warn([f"stream {report.stream!r}: {warning}" for report in reports for warning in report.warnings])
+    warn(unused_lines(_unused_rows(table, reports)))
     say()
     for report in reports:
         counts = [f"{getattr(report, count):,} {count}" for count in _COUNTS[1:] if getattr(report, count)]

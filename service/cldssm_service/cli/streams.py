@@ -8,6 +8,7 @@ from typer import Argument, Option, confirm
 from cldssm.errors import ConflictError
 from cldssm_service.cli import options as opt
 from cldssm_service.cli.display import counted, listed, print_facts, print_json, print_table, say
+from cldssm_service.cli.files import read_bytes
 
 if TYPE_CHECKING:
     from cldssm_service.client import StreamInfo
@@ -62,7 +63,7 @@ def import_(
 ) -> None:
     """Create a stream from an export."""
     with opt.connect(url) as client:
-        _show(client.import_stream(stream, opt.read_bytes(file)), as_json)
+        _show(client.import_stream(stream, read_bytes(file)), as_json)
 
 
 def rollback(

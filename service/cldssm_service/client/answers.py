@@ -1,14 +1,32 @@
 """The service's answers. Fields that a newer server adds are kept as attributes."""
 
+from collections.abc import Iterator, Sized
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 _LISTED = 1000  # errors and anomalies, as in one answer of the service
+_LONGEST_SHOWN = 300
+
+
+class _Shortened:
+    def __init__(self, entries: Sized) -> None:
+        self._count = len(entries)
+
+    def __repr__(self) -> str:
+        return f"<{self._count} entries>"
 
 
 class Answer(BaseModel):
     model_config = ConfigDict(extra="allow")
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """A printed answer fits on a screen, although it may hold a thousand anomalies or a training curve."""
+        for name, value in super().__repr_args__():
+            yield (
+                name,
+                _Shortened(value) if isinstance(value, list | dict) and len(repr(value)) > _LONGEST_SHOWN else value,
+            )
 
 
 class Job(Answer):

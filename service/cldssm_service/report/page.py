@@ -13,7 +13,11 @@ PLOTTED_TARGETS = 12  # over all series; the tables cover every one
 
 
 def render_page(
-    title: str, facts: Mapping[str, object], results: Mapping[str | None, Backtest], controls: list[str]
+    title: str,
+    facts: Mapping[str, object],
+    warnings: list[str],
+    results: Mapping[str | None, Backtest],
+    controls: list[str],
 ) -> str:
     plotted = [(name, index) for name, result in results.items() for index in range(len(result.targets))]
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
@@ -21,6 +25,7 @@ def render_page(
     return environment.from_string(template).render(
         title=title,
         facts=facts,
+        warnings=warnings,
         results=results,
         controls=controls,
         plotted=plotted[:PLOTTED_TARGETS],

@@ -47,9 +47,10 @@ const otherVersions = (stream) => stream.versions.filter(({ version }) => versio
 
 async function rollBack(stream) {
   const kept = otherVersions(stream).toReversed();
-  const choice = element("select", {}, kept.map(({ version, task }) => new Option(`${version}, after task ${task}`, version)));
+  const options = kept.map(({ version, task }) => new Option(`${version}, after task ${task}`, version));
+  const choice = element("select", {}, options);
   choice.value = (kept.find(({ version }) => version < stream.model_version) ?? kept[0]).version;
-  const effect = "Forecasts will come from that model. The tasks learned since become a gap; rows not yet learned stay.";
+  const effect = "That model forecasts again. The tasks learned since become a gap; rows not yet learned stay.";
   const body = [element("label", {}, "Version ", choice), element("p", {}, effect)];
   if (!(await confirmed(`Roll “${stream.name}” back?`, "Roll back", ...body))) return null;
   await request("POST", `${streamPath(stream.name)}/rollback`, { version: choice.value });

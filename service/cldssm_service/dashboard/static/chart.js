@@ -7,7 +7,13 @@ const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, sho
 const PIXELS_PER_HORIZON = 250; // of the recent past, so that a phone shows less of it
 const RECENT_STEPS = 60; // at least, however short the horizon
 // How far each key moves the two ends, as a share of the time shown.
-const KEY_MOVES = { "+": [0.2, -0.2], "=": [0.2, -0.2], "-": [-0.3, 0.3], ArrowLeft: [-0.2, -0.2], ArrowRight: [0.2, 0.2] };
+const KEY_MOVES = {
+  "+": [0.2, -0.2],
+  "=": [0.2, -0.2],
+  "-": [-0.3, 0.3],
+  ArrowLeft: [-0.2, -0.2],
+  ArrowRight: [0.2, 0.2],
+};
 
 const chart = byId("chart");
 let shown = {};

@@ -60,4 +60,6 @@ function showAnomalies(anomalies, zone) {
 }
 
 byId("target").addEventListener("change", ({ target: field }) => select({ target: field.value }));
-byId("horizon").addEventListener("change", ({ target: field }) => field.reportValidity() && select({ steps: field.value }));
+byId("horizon").addEventListener("change", ({ target: field }) => {
+  if (field.reportValidity()) select({ steps: field.value });
+});

@@ -39,7 +39,7 @@ export function duration(iso) {
 export function wallClock(time, zone) {
   const instant = Date.parse(time);
   if (zone === "UTC") return instant;
-  if (!clocks.has(zone)) clocks.set(zone, new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" }));
+  if (!clocks.has(zone)) clocks.set(zone, Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" }));
   const [, sign, hours, minutes] = /GMT([-+])(\d+):(\d+)/.exec(clocks.get(zone).format(instant)) ?? ["", "+", 0, 0];
   return instant + Number(`${sign}60000`) * (60 * hours + Number(minutes));
 }

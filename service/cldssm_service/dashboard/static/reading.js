@@ -41,12 +41,13 @@ export function sentReport(outcomes) {
     element("p", {}, summary, single?.closed ? ` ${describeClose(single.closed)}` : ""),
     remarks([
       ...outcomes.filter(({ result }) => !result).map(({ stream, detail }) => `stream “${stream}”: ${detail}`),
-      ...new Set(results.flatMap((result) => result.warnings)),
+      ...(single ? single.warnings : results.flatMap(namedWarnings)),
       ...results.flatMap((result) => result.errors).map(unusedLine),
     ]),
   ];
 }
 
+const namedWarnings = ({ stream, warnings }) => warnings.map((text) => `stream “${stream}”: ${text}`);
 const unusedLine = ({ row, column, cause }) => `line ${row}${column ? `, column “${column}”` : ""}: ${cause}`;
 
 function remarks(messages) {

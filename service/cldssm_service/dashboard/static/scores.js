@@ -4,6 +4,7 @@ import { byId, element, fill, placeholder, table } from "./dom.js";
 import { number, percent, signedPercent } from "./format.js";
 
 const FAIR_COVERAGE = [0.7, 0.9]; // of an 80% interval
+const FEWEST_FORECASTS = 3; // a band with fewer is mostly luck
 const LABELLED_WEIGHT = 0.12; // a narrower part has no room for its figure
 
 export const skillTone = (skill) => (skill == null ? null : skill < 0 ? "bad" : "good");
@@ -16,7 +17,7 @@ export function coverageTone(share) {
 /** A figure's mean over the steps ahead that have been scored, or null. */
 export function overall(bands, figure) {
   let [sum, steps] = [0, 0];
-  for (const band of bands.filter((band) => band[figure] != null)) {
+  for (const band of bands.filter((band) => band[figure] != null && band.forecasts >= FEWEST_FORECASTS)) {
     const length = band.last_step - band.first_step + 1;
     sum += length * band[figure];
     steps += length;

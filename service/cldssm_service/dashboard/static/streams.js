@@ -10,6 +10,7 @@ let known = { streams: [], current: null };
 export const findStream = (name) => known.streams.find((stream) => stream.name === name);
 
 export function showStreams(streams, current) {
+  const hasMoved = current !== known.current;
   known = { streams, current };
   const found = matching(streams, byId("search").value);
   const rest = found.length - MOST_LISTED;
@@ -21,6 +22,7 @@ export function showStreams(streams, current) {
     found.slice(0, MOST_LISTED).map((stream) => item(stream, stream.name === current)),
     note && element("li", { class: "placeholder" }, note),
   );
+  if (hasMoved) byId("streams").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
 }
 
 function matching(streams, search) {

@@ -7,7 +7,7 @@ import { coverageTone, overall, skillTone } from "./scores.js";
 export function showSummary(stream, target, forecast) {
   const bands = stream.performance[target];
   const [skill, coverage] = [overall(bands, "skill"), overall(bands, "coverage")];
-  const unscored = "not scored yet";
+  const unscored = "too early to tell";
   fill(byId("name"), stream.name);
   fill(byId("about"), about(stream));
   showFaults(stream.faults);
@@ -17,7 +17,7 @@ export function showSummary(stream, target, forecast) {
     tile("Skill", signedPercent(skill), skill == null ? unscored : "against a naive forecast", skillTone(skill)),
     tile("Coverage", percent(coverage), coverage == null ? unscored : "of the 80% interval", coverageTone(coverage)),
     tile("Model", stream.status === "ready" ? `Version ${stream.model_version}` : "Warming up", learning(stream)),
-    tile("Open task", counted(stream.open_task.rows, "row"), stream.open_task.name ?? "not learned yet"),
+    tile("Open task", counted(stream.open_task.rows, "row"), stream.open_task.name ?? "new rows join it"),
   );
 }
 
@@ -45,8 +45,8 @@ function learning(stream) {
 }
 
 function tile(label, value, note, tone = null) {
-  const figure = element("dd", {}, element("strong", { class: tone }, value), element("small", { class: "soft" }, note));
-  return element("div", { class: "card" }, element("dt", {}, label), figure);
+  const figure = [element("strong", { class: tone }, value), element("small", { class: "soft" }, note)];
+  return element("div", { class: "card" }, element("dt", {}, label), element("dd", {}, figure));
 }
 
 function showFaults({ count, recent }) {

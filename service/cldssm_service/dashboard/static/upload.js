@@ -20,6 +20,10 @@ export function enableUpload(refresh) {
   byId("upload-stream").addEventListener("input", () => (nameIsOwn = true));
   byId("upload-fields").addEventListener("change", changeReading);
   byId("roles").addEventListener("change", changeRoles);
+  byId("clear-roles").addEventListener("click", () => {
+    for (const choice of roleFields()) choice.value = "";
+    changeRoles();
+  });
   // Enter in a field shows its effect, and does not send rows that were read another way.
   byId("upload-fields").addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.target.type !== "text") return;
@@ -40,7 +44,7 @@ function open() {
   byId("upload-options").open = byId("upload-fields").hidden = byId("upload-send").hidden = false;
   byId("upload-choices").hidden = true;
   fill(byId("upload-cancel"), "Cancel");
-  showResult(element("p", { class: "soft" }, "CSV, TSV, Excel, Parquet or JSON Lines. You will see how it is read first."));
+  showHint("CSV, TSV, Excel, Parquet or JSON Lines. You will see how it is read first.");
   byId("upload").showModal();
 }
 
@@ -49,7 +53,9 @@ function showResult(content, canSend = false) {
   byId("upload-send").disabled = !canSend;
 }
 
+const showHint = (text) => showResult(element("p", { class: "soft" }, text));
 const chosenFile = () => byId("file").files[0];
+const roleFields = () => [...byId("roles").querySelectorAll("select")];
 
 function changeReading({ target: field }) {
   if (field.type === "file" || ["time", "series", "sheet", "encoding"].includes(field.name)) {
@@ -62,7 +68,7 @@ function changeReading({ target: field }) {
 }
 
 function changeRoles() {
-  roles = [...byId("roles").querySelectorAll("select")].map((choice) => [choice.dataset.column, choice.value]);
+  roles = roleFields().map((choice) => [choice.dataset.column, choice.value]);
   preview();
 }
 
@@ -76,25 +82,25 @@ function query() {
 
 async function preview() {
   const round = ++latestPreview;
-  if (roles?.every(([, role]) => role !== "target")) return showResult(refusal("choose a column to forecast"));
+  const lacksTarget = roles?.every(([, role]) => role !== "target") && !byId("columns").hidden;
+  if (lacksTarget) return showResult(refusal("choose a column to forecast"));
   byId("upload-send").disabled = true;
-  if (byId("upload-choices").hidden) showResult(element("p", { class: "soft" }, "Reading the file…"));
+  if (byId("upload-choices").hidden) showHint("Reading the file…");
   const read = await request("POST", "dashboard/preview", query(), chosenFile()).catch((error) => ({ error }));
   if (round !== latestPreview) return;
-  if (read.error) {
-    byId("upload-options").open ||= read.error.message.includes(" --");
-    return showResult(refusal(read.error.message));
-  }
+  const namesAnOption = (read.warnings ?? [read.error.message]).some((message) => message.includes(" --"));
+  byId("upload-options").open ||= namesAnOption;
+  if (read.error) return showResult(refusal(read.error.message));
   const existing = findStream(read.streams[0]);
   if (!roles) byId("roles").replaceChildren(...roleChoices(read.notes));
-  byId("roles").hidden = Boolean(existing);
+  byId("columns").hidden = Boolean(existing);
   byId("upload-choices").hidden = false;
   showResult(previewReport(read, existing), true);
 }
 
 function roleChoices({ targets, ignored }) {
   const choice = (column, role) => {
-    const options = Object.entries(ROLES).map(([value, text]) => new Option(text, value, value === role, value === role));
+    const options = Object.entries(ROLES).map(([value, text]) => new Option(text, value, false, value === role));
     return element("label", { class: "inline" }, column, element("select", { "data-column": column }, options));
   };
   return [...targets.map((column) => choice(column, "target")), ...ignored.map((column) => choice(column, ""))];
@@ -103,7 +109,7 @@ function roleChoices({ targets, ignored }) {
 async function send() {
   const options = query();
   byId("upload-fields").disabled = byId("upload-choices").disabled = true;
-  showResult(element("p", { class: "soft" }, "Sending the rows…"));
+  showHint("Sending the rows…");
   try {
     const answer = await request("POST", "ingest", options, chosenFile());
     const outcomes = answer.results ?? [{ stream: answer.stream, result: answer }];
