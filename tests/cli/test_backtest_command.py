@@ -83,4 +83,4 @@ def test_a_doubt_about_the_file_stands_beside_the_verdict(run, load, tmp_path):
     assert "add --missing -999" in run(*BACKTEST, "--report", "report.html").output.splitlines()[-2]
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index("add --missing -999") < page.index("<strong>cldssm")
-    assert "Missing  6 values" in run(*BACKTEST, "--missing", -999).stdout
+    assert "Missing   6 values" in run(*BACKTEST, "--missing", -999).stdout

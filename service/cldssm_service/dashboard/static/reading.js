@@ -26,7 +26,7 @@ export function previewReport({ streams, rows, rejected, errors, warnings, notes
   };
   const pairs = Object.entries(facts).filter(([, fact]) => fact);
   const list = pairs.flatMap(([label, fact]) => [element("dt", {}, label), element("dd", {}, fact)]);
-  return [element("dl", { class: "card facts" }, list), remarks([...warnings, ...errors.map(unusedLine)])];
+  return [remarks([...warnings, ...errors.map(unusedLine)]), element("dl", { class: "card facts" }, list)];
 }
 
 /** `outcomes` has an entry for each stream, with either a `result` or the `detail` of its refusal. */

@@ -41,11 +41,16 @@ function open() {
   form.reset();
   [roles, nameIsOwn] = [null, false];
   latestPreview++;
-  byId("upload-options").open = byId("upload-fields").hidden = byId("upload-send").hidden = false;
-  byId("upload-choices").hidden = true;
-  fill(byId("upload-cancel"), "Cancel");
+  showStage({ sent: false });
   showHint("CSV, TSV, Excel, Parquet or JSON Lines. You will see how it is read first.");
   byId("upload").showModal();
+}
+
+function showStage({ sent }) {
+  for (const id of ["upload-source", "upload-options", "upload-send"]) byId(id).hidden = sent;
+  byId("upload-options").open = false;
+  byId("upload-choices").hidden = true;
+  fill(byId("upload-cancel"), sent ? "Done" : "Cancel");
 }
 
 function showResult(content, canSend = false) {
@@ -113,9 +118,8 @@ async function send() {
   try {
     const answer = await request("POST", "ingest", options, chosenFile());
     const outcomes = answer.results ?? [{ stream: answer.stream, result: answer }];
-    byId("upload-fields").hidden = byId("upload-choices").hidden = byId("upload-send").hidden = true;
+    showStage({ sent: true });
     showResult(sentReport(outcomes));
-    fill(byId("upload-cancel"), "Done");
     byId("upload-cancel").focus();
     location.hash = linkTo({ stream: outcomes.find(({ result }) => result)?.stream });
   } catch (error) {
