@@ -69,7 +69,7 @@ class Learner:
         """Learn `count` examples at each time, and give the accuracy and log-likelihood on fresh ones."""
         data, random = np.random.default_rng(self.seed), np.random.default_rng(self.seed + 1000)
         prior = Gaussian(np.zeros_like(self.weights), np.full_like(self.weights, 0.25))
-        method = VariationalBayes(choose_memory if self.chooses else random_memory)
+        method = VariationalBayes(1.0, choose_memory if self.chooses else random_memory)
         for index, time in enumerate(times):
             optimiser = Adam(self.steps if index else 5 * self.steps, 0.05)
             past = self.adaptation, self.memory.faded(self.adaptation.retention), self.memory_size

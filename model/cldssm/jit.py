@@ -36,6 +36,15 @@ def helper(function: Function) -> Function:
     return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
+def subroutine(function: Function) -> Function:
+    """A `helper` that may allocate.
+
+    Called as a kernel, it would be optimised once for each caller, and a process would run whichever copy it loaded
+    first, so that a restart could change the last bits of a forecast.
+    """
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
+
+
 def _compile(function: Function, **options: bool) -> Function:
     jit = numba.njit(fastmath=FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(Function, jit(function))

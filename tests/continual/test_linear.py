@@ -13,6 +13,7 @@ from cldssm.continual.gaussian import Gaussian, diffuse, forget
 from cldssm.continual.memory import Memory
 from cldssm.continual.optimiser import Adam, Fit
 from cldssm.continual.supervised import Supervised, Table
+from cldssm.continual.vcl import VariationalBayes
 
 PRIOR = Gaussian(np.zeros(1, np.float32), np.ones(1, np.float32))
 ZERO, ONE = np.zeros(1, np.float32), np.ones(1, np.float32)
@@ -62,23 +63,25 @@ def test_forgetting_is_the_decay_of_online_ewc():
 
 @pytest.mark.parametrize("memory_size", [0, 5])
 def test_online_variational_bayes_finds_the_exact_posterior(memory_size):
-    random, method = np.random.default_rng(0), METHODS["vcl"]()
-    inputs = random.normal(size=(2, 20))
-    labels = inputs * [[2], [0]] + random.normal(size=(2, 20))
+    random, method = np.random.default_rng(0), VariationalBayes(temperature=1)
+    inputs = random.normal(size=(2, 200))
+    labels = 0.5 * inputs + random.normal(size=(2, 200))
     weights, state, options = ZERO, method.blank(Sizes(1)), {"memory_size": memory_size}
     for rows in zip(inputs, labels, strict=True):
         (fit, state, _), options["memory"] = regression(*rows, steps=600, **options).learn(method, weights, state)
         weights = fit.weights
     precision = 1 + np.square(inputs).sum()
-    assert weights == pytest.approx((inputs * labels).sum() / precision, abs=0.06)
+    assert weights == pytest.approx((inputs * labels).sum() / precision, abs=0.015)
     assert state["deviation"] == pytest.approx(precision**-0.5, rel=0.15)
 
 
-def test_a_gaussian_likelihood_is_its_own_factor_and_divides_out_exactly():
-    task = regression([1, 2, 3], [1, 1, -2], memory_size=3)
-    posterior = Gaussian(np.float32([(1 + 2 - 6) / 15]), np.float32([15]))
+def test_a_gaussian_likelihood_leaves_no_residual_and_divides_out():
+    inputs, labels, mean = np.array([1, 2, 3]), np.array([1, 1, -2]), (1 + 2 - 6) / 15
+    task, posterior = regression(inputs, labels, memory_size=3), Gaussian(np.float32([mean]), np.float32([15]))
     factors = gaussian_factors(task, task.candidates(), posterior, seed=0)
-    np.testing.assert_allclose(factors.precision[:, 0], [1, 4, 9], rtol=1e-4)
+    slopes = inputs * (labels - mean * inputs)
+    np.testing.assert_allclose(factors.slope[:, 0], slopes, rtol=1e-4)
+    np.testing.assert_allclose(factors.precision[:, 0], slopes**2 + inputs**4 / 15, rtol=1e-4)
     np.testing.assert_allclose(factors.score, 0, atol=1e-4)
     rest, _ = choose_memory(task, posterior, PRIOR)
     np.testing.assert_allclose(rest, PRIOR, atol=1e-3)

@@ -93,7 +93,8 @@ def test_a_users_own_method():
     first = taught(DeepModel(settings_of(steps=40), 1, 0.0, Anchored()), FIRST)
     second = taught(first, SECOND)
     assert second.to_arrays()["method.tasks"] == 2
-    assert abs(weights(second) - weights(first)).max() < 0.02
+    free = taught(taught(DeepModel(settings_of(method="none", steps=40), 1, 0.0), FIRST), SECOND)
+    assert abs(weights(second) - weights(first)).mean() < 0.1 * abs(weights(free) - weights(first)).mean()
 
 
 def test_a_method_whose_state_grows_is_refused():

@@ -156,6 +156,7 @@ async def test_trimmed_rows_leave_the_data_folder(tmp_path):
 
 
 async def test_trimmed_rows_leave_the_append_only_file(redis_server, redis_url):
+    wait_until(lambda: not redis_server.call("INFO")["aof_rewrite_in_progress"], "an earlier test's rewrite")
     async with open_store(ServerConfig(redis_url=redis_url)) as store:
         await commit(store, await create(store, append=SECRET), record=b"second", trim=1)
         assert on_disk(redis_server.folder)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from cldssm.arrays import Floats
-from cldssm.jit import helper, kernel
+from cldssm.jit import helper, subroutine
 
 CONSTANT, LAST_ROWS, LAST_DAYS, LAST_FORECASTS, TIME_OF_DAY, DISAGREEMENT, HEIGHT = range(7)
 SIGNS = 7
@@ -25,7 +25,7 @@ SHAPE_STRENGTH = 10.0
 OTHER_BANDS_SHARE = 0.6
 
 
-@kernel
+@subroutine
 def refit_sizes(evidence: Floats, log_centres: Floats, slopes: Floats) -> None:
     """Solve each band's ridge regression into `slopes` (band, sign), drawn towards the band before it."""
     system = np.empty((SIGNS, SIGNS + 1))
@@ -78,7 +78,7 @@ def bin_of(error: float) -> int:
     return min(max(int(np.arcsinh(np.float32(error / BIN_SCALE)) / BIN_WIDTH + BINS // 2), 0), BINS - 1)
 
 
-@kernel
+@subroutine
 def shape_quantiles(histograms: Floats, levels: Floats, widening: float, out: Floats) -> None:
     """The quantiles (band, level) of the scaled errors at sorted levels, stretched by the exponential of `widening`."""
     mass, stretch = np.empty(BINS), np.exp(widening)

@@ -8,7 +8,7 @@ from cldssm.blend.bands import Bands
 from cldssm.blend.calibration import SIGNS, log_size, shape_quantiles
 from cldssm.blend.mood import read_mood
 from cldssm.blend.state import Blend, Issued, Record
-from cldssm.jit import helper, kernel
+from cldssm.jit import helper, kernel, subroutine
 
 SMALLEST_SIZE, LARGEST_SIZE = -4.0, 12.0  # logarithms, in units of the one-step error
 SKEW_DOUBT = 6.0
@@ -40,13 +40,13 @@ def project(
     return mean, quantiles
 
 
-@kernel
+@subroutine
 def record_of(every: Record, target: int) -> Record:
     evidence, weights, sizes, histograms, card, phases = every
     return Record(evidence[target], weights[target], sizes[target], histograms[target], card[target], phases[target])
 
 
-@kernel
+@subroutine
 def issued_of(every: Issued, target: int) -> Issued:
     weights, trust, slopes, signs, phases, interval = every
     return Issued(weights[target], trust[target], slopes[target], signs[target], phases[target], interval[target])

@@ -12,7 +12,7 @@ from cldssm.blend.mixing import centre_of, issued_of, record_of, spread_of
 from cldssm.blend.mood import note_shift, read_mood, update_member_errors, update_volatility
 from cldssm.blend.state import Blend, Issued, Record
 from cldssm.blend.weights import add_evidence, refit_weights
-from cldssm.jit import helper, kernel
+from cldssm.jit import helper, kernel, subroutine
 
 WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 45, 70, 200, 100  # in forecasts
 PHASE_MEMORY, FORECASTS_MEMORY = 35, 40  # in scored errors
@@ -79,7 +79,7 @@ def track(
     return expected, scores
 
 
-@kernel
+@subroutine
 def _refit(
     record: Record, issued: Issued, lane: int, bands: Bands, prior: Floats, latest: Floats, widening: float
 ) -> None:

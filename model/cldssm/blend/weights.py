@@ -6,7 +6,7 @@ An absent member has no weight. In the evidence it stands where the blend stood,
 import numpy as np
 
 from cldssm.arrays import Floats
-from cldssm.jit import helper, kernel
+from cldssm.jit import helper, subroutine
 
 PRIOR_STRENGTH = 2.0  # in forecasts
 NEIGHBOUR_SHARE = 0.1  # how much of the adjacent bands' evidence a band uses
@@ -22,7 +22,7 @@ def add_evidence(evidence: Floats, differences: Floats, weight: float) -> None:
             evidence[i, j] += scaled * differences[j]
 
 
-@kernel
+@subroutine
 def refit_weights(evidence: Floats, prior: Floats, latest: Floats, weights: Floats) -> None:
     """Improve `weights` (band, member) in place, among the members that are not NaN in `latest`."""
     bands, members = weights.shape

@@ -30,14 +30,15 @@ def gaussian_factors(task: Task, memory: Memory, posterior: Gaussian, seed: int)
     noise = np.concatenate([noise, -noise]) / np.sqrt(np.square(noise).mean(axis=0))
     offsets = (noise / np.sqrt(posterior.precision)).astype(posterior.mean.dtype)
     power, size = memory.power[:, None], task.data.example_size
-    slope = precision = np.zeros((memory.size, len(posterior.mean)))
+    slope = precision = bend = np.zeros((memory.size, len(posterior.mean)))
     values = []
     for offset in offsets:
         weights = posterior.mean + offset
         gradients = task.model.likelihood_gradients(weights, memory.examples, seed) * size
         slope, precision = slope + gradients / len(noise), precision + gradients**2 / len(noise)
+        bend = bend - gradients * (offset * posterior.precision / len(noise))  # Price's theorem: noisy, but unbiased
         values.append(task.model.log_likelihood(torch.from_numpy(weights), memory.examples, seed).numpy() * size)
-    residual = np.array(values) - offsets @ slope.T + 0.5 * offsets**2 @ precision.T
+    residual = np.array(values) - offsets @ slope.T + 0.5 * offsets**2 @ bend.T
     return Factors(power * slope, power * precision, memory.power * residual.std(axis=0))
 
 

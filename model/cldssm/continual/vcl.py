@@ -23,14 +23,16 @@ if TYPE_CHECKING:
 STEPS_PER_ESTIMATE = 8
 ESTIMATE_RATE = 0.3
 FINAL_ESTIMATES = 12
+TEMPERATURE = 0.1  # a diagonal Gaussian on thousands of weights is too noisy to train under in a few hundred steps
 
 
 @dataclass(frozen=True)
 class VariationalBayes:
-    """The weight multiplies the pull towards the last posterior. 1 is Bayes' rule."""
+    """The weight multiplies the pull towards the last posterior. With 1 and a temperature of 1, this is Bayes' rule."""
 
+    temperature: float = TEMPERATURE  # multiplies the variance of the draws in training
     choose: Callable[[Task, Gaussian, Gaussian], tuple[Gaussian, Memory]] = choose_memory
-    default_weight = 1.0
+    default_weight = 4.0
 
     def blank(self, sizes: Sizes) -> Arrays:
         """`mean` and `precision` sum up the data outside the memory; `deviation` includes the memory."""
@@ -40,13 +42,13 @@ class VariationalBayes:
         before = task.prior
         if state["precision"].any():
             before = task.adaptation.apply(Gaussian(state["mean"], state["precision"]), task.prior)
-        fit, posterior = _project(task, weights, before)
+        fit, posterior = _project(task, weights, before, self.temperature)
         rest, memory = self.choose(task, posterior, before) if task.memory_size else (posterior, None)
         arrays = rest._asdict() | {"deviation": posterior.precision**-0.5}
         return Outcome(fit, {name: values.astype(np.float32) for name, values in arrays.items()}, memory)
 
 
-def _project(task: Task, start: Floats, before: Gaussian) -> tuple[Fit, Gaussian]:
+def _project(task: Task, start: Floats, before: Gaussian, temperature: float) -> tuple[Fit, Gaussian]:
     """Maximise the ELBO, E_q[log p(data | w)] - KL(q || before).
 
     Adam moves the mean, with reparameterised draws of w. The precision follows its condition for an optimum,
@@ -55,7 +57,7 @@ def _project(task: Task, start: Floats, before: Gaussian) -> tuple[Fit, Gaussian
     steps, added = count(), _curvature(task, start)
 
     def offset() -> Floats:
-        return task.random.standard_normal(len(start), np.float32) / np.sqrt(before.precision + added)
+        return task.random.standard_normal(len(start), np.float32) * np.sqrt(temperature / (before.precision + added))
 
     def loss(mean: Tensor) -> Tensor:
         if next(steps) % STEPS_PER_ESTIMATE == 0:

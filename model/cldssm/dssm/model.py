@@ -31,7 +31,7 @@ SEASONAL_STEPS = 200  # calendar effects are learned sooner than dynamics, and t
 CONTEXT_ROWS = 512
 SCORED_WINDOWS = 64
 WEIGHT_DRAWS = 8
-PRIOR_PRECISION = 30.0
+PRIOR_PRECISION = 10.0
 
 
 class DeepModel:

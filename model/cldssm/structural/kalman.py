@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
-from cldssm.jit import helper, kernel
+from cldssm.jit import helper, kernel, subroutine
 from cldssm.structural.covariance import entries, propagate, row_length, row_start, shear
 from cldssm.structural.runs import lasting_shift
 
@@ -206,7 +206,7 @@ def _follow_shift(mean: Floats, covariance: Floats, errors: Floats, error: float
     mean[0] += error
 
 
-@kernel
+@subroutine
 def _jump(mean: Floats, covariance: Floats, gain: Floats, dynamics: Dynamics, target: int, steps: int) -> None:
     """Let many steps pass at once. At most a tenth of a pattern is lost, so a long outage does not erase it."""
     decay, noise = np.empty_like(gain), np.empty_like(gain)

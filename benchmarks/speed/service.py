@@ -1,19 +1,14 @@
 """Time the service over HTTP, on simulated rows with three targets and five controls. Linux only.
 
-    python -m benchmarks.service_speed [PART ...]
-
-Run it on a quiet machine. Every write is durable: SQLite with synchronous=FULL, Redis with appendfsync always.
+Every write is durable: SQLite with synchronous=FULL, Redis with appendfsync always.
 """
 
-import argparse
 import asyncio
 import json
 import random
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -68,7 +63,7 @@ def one_store(folder, trained, store):
         redis = stack.enter_context(RedisServer(folder)) if store == "Redis" else None
         options = {"redis_url": redis.url} if redis else {}
         server, floor = Server(folder, no_worker=True, **options), Server(folder / "floor")
-        floor.command = [sys.executable, "-m", "benchmarks.empty_route", str(urlsplit(floor.url).port), folder]
+        floor.command = [sys.executable, "-m", "benchmarks.speed.empty_route", str(urlsplit(floor.url).port), folder]
         floor.command += options.values()
         http, bare = (stack.enter_context(Connection(stack.enter_context(one).url)) for one in (server, floor))
         print(store)
@@ -183,24 +178,10 @@ def while_training(folder, trained):
     show("  their ratio", busy / idle, "x")
 
 
-PARTS = {
-    "start": lambda folder, _: start_up(folder),
-    "sqlite": lambda folder, trained: one_store(folder, trained, "SQLite"),
-    "redis": lambda folder, trained: one_store(folder, trained, "Redis"),
-    "streams": many_streams,
-    "training": while_training,
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
-    chosen = parser.parse_args().parts or PARTS
-    with tempfile.TemporaryDirectory() as name:
-        trained = trained_stream(Path(name))
-        for part in chosen:
-            PARTS[part](Path(name, part), trained)
-
-
-if __name__ == "__main__":
-    main()
+def run(folder):
+    trained = trained_stream(folder)
+    start_up(folder / "start")
+    for store in ("SQLite", "Redis"):
+        one_store(folder / store, trained, store)
+    many_streams(folder / "streams", trained)
+    while_training(folder / "training", trained)

@@ -1,6 +1,6 @@
 """The floor for a one-row /ingest: a FastAPI route that does nothing but one durable write.
 
-python -m benchmarks.empty_route PORT FOLDER [REDIS_URL]
+python -m benchmarks.speed.empty_route PORT FOLDER [REDIS_URL]
 """
 
 import sqlite3

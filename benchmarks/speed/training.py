@@ -1,6 +1,5 @@
-"""Time training beside the same filter in eager torch, torch.compile and jax.jit (`pip install cldssm[peers]`)."""
+"""Time training beside the same filter in eager torch, torch.compile and jax.jit."""
 
-import argparse
 import time
 from collections.abc import Callable
 from statistics import median
@@ -117,15 +116,13 @@ def milliseconds(runs: dict[str, Run]) -> dict[str, float]:
     return {name: median(values) for name, values in times.items()}
 
 
-def time_pass(sizes: tuple[int, int, int], peers: list[str]) -> None:
+def time_pass(sizes: tuple[int, int, int]) -> None:
     passes = Passes(*sizes)
     with thread_pool() as mapper:
         runs = {"cldssm": passes.kernel(mapper), "cldssm, one thread": passes.kernel(in_turn)}
         runs["eager torch"] = passes.torch(oracle.filter_step)
-        if "compile" in peers:
-            runs["torch.compile"] = passes.torch(torch.compile(oracle.filter_step, dynamic=False))
-        if "jax" in peers:
-            runs["jax.jit"] = passes.jax()
+        runs["torch.compile"] = passes.torch(torch.compile(oracle.filter_step, dynamic=False))
+        runs["jax.jit"] = passes.jax()
         report("Training pass with {} members, {} latent, {} hidden".format(*sizes), milliseconds(runs))
 
 
@@ -163,16 +160,7 @@ def report(title: str, times: dict[str, float]) -> None:
         print(f"  {name:20} {value:10.2f} ms {value / times['cldssm']:8.1f}x", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", nargs="*", choices=["compile", "jax"], default=["compile", "jax"])
-    parser.add_argument("--no-close", action="store_true", help="skip the whole close, which takes a minute")
-    arguments = parser.parse_args()
+def run(_folder) -> None:
     for sizes in [(32, 8, 32), (64, 16, 64)]:
-        time_pass(sizes, arguments.peers)
-    if not arguments.no_close:
-        time_close()
-
-
-if __name__ == "__main__":
-    main()
+        time_pass(sizes)
+    time_close()

@@ -1,0 +1,1 @@
+"""Timings, with the peers in the same run."""
