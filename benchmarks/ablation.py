@@ -14,7 +14,7 @@ from cldssm.dssm.model import DeepModel
 from cldssm.live import retuning
 from cldssm.live.members import NAMES, Members
 
-KINDS = ["structural", "network", "autoregression", "profile", "last value"]
+KINDS = ["structural", "network", "autoregression", "profile", "trend", "last value"]
 
 
 def restricted(members: np.ndarray, kept: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Case:
         """Close equal tasks, and forecast from a random row in each of 56 equal spans after the first close."""
         rows = len(self.table)
         closes = [rows * task // self.tasks for task in range(1, self.tasks)]
-        edges = np.linspace(closes[0], rows - self.settings.horizon, ORIGINS + 1).astype(int)
+        edges = np.unique(np.linspace(closes[0], rows - self.settings.horizon, ORIGINS + 1).astype(int))
         options |= {"origins": np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist(), "closes": closes}
         return backtest(self.table, self.settings, future_controls=not blind, season=self.season, **options)
 

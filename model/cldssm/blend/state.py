@@ -16,7 +16,7 @@ COUNT, ERROR, BASELINE_ERROR, COVERED, CLIPPED_ERROR, SKEW, SKEW_SQUARED = range
 class Record(NamedTuple):
     """Exponentially weighted evidence, by band."""
 
-    weight_evidence: Floats  # (band, member, member + 1)
+    weight_evidence: Floats  # (band, member + 1, member + 1), with the blend's error last
     weights: Floats  # (band, member)
     size_evidence: Floats  # (band, sign, sign + 1)
     histograms: Floats  # (band, bin)
@@ -58,7 +58,7 @@ class Blend(NamedTuple):
 
         members = len(prior)
         record = Record(
-            zeros(BANDS, members, members + 1),
+            zeros(BANDS, members + 1, members + 1),
             zeros(BANDS, members) + prior,
             zeros(BANDS, SIGNS, SIGNS + 1),
             zeros(BANDS, BINS),

@@ -9,6 +9,7 @@ from cldssm.arrays import Floats
 from cldssm.jit import helper, subroutine
 
 PRIOR_STRENGTH = 2.0  # in forecasts
+WEAKNESS_COST = 4.0  # keeps a few lucky forecasts from giving weight to a member that is poor by itself
 NEIGHBOUR_SHARE = 0.1  # how much of the adjacent bands' evidence a band uses
 EXCHANGES = 8  # from the last solution, which is nearly right
 
@@ -27,16 +28,20 @@ def refit_weights(evidence: Floats, prior: Floats, latest: Floats, weights: Floa
     """Improve `weights` (band, member) in place, among the members that are not NaN in `latest`."""
     bands, members = weights.shape
     pooled, gradient = np.empty(evidence.shape[1:]), np.empty(members)
+    weakness = np.ones(members)  # mean squared error relative to the blend's; from the band before while unknown
     for band in range(bands):
         for i in range(1, members):
             if np.isnan(latest[i]):
                 weights[band, 0] += weights[band, i]
                 weights[band, i] = 0
         below, above = max(band - 1, 0), min(band + 1, bands - 1)
-        for i in range(members):
+        for i in range(members + 1):
             for j in range(members + 1):
                 pooled[i, j] = evidence[band, i, j] + NEIGHBOUR_SHARE * (evidence[below, i, j] + evidence[above, i, j])
-            pooled[i, i] += PRIOR_STRENGTH
+        for i in range(members):
+            squares = pooled[members, members] - 2 * pooled[i, members] + pooled[i, i]
+            weakness[i] = (squares + weakness[i]) / (pooled[members, members] + 1)
+            pooled[i, i] += PRIOR_STRENGTH + WEAKNESS_COST * max(weakness[i] - 1, 0.0)
             pooled[i, members] += PRIOR_STRENGTH * ((prior[i] + weights[below, i]) / 2 if band else prior[i])
         for i in range(members):
             gradient[i] = np.inf if i and np.isnan(latest[i]) else -pooled[i, members]

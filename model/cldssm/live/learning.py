@@ -39,6 +39,8 @@ def learn_task(
     model = model.with_members(network=network)
     state = _restarted(model, state, series[:1])
     replay(model, state, task, base.last_step)
+    if report.published:
+        state.members.network.lanes[:] = np.nan  # it has seen past their origins, so they must not be scored
     # The new members have seen these rows, so the blend keeps the errors that the old ones made on them.
     return model, state._replace(given=before.given, estimated=before.estimated, trace=trace), report
 

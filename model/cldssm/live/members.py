@@ -25,6 +25,7 @@ NAMES = (
     "network",
     "autoregression",
     "last value",
+    "trend",
     *(f"{kind} profile {cycle + 1}" for cycle in range(PERIODS) for kind in ("quick", "slow")),
 )
 PLAIN, DRIVEN, NETWORK, FIRST_BASELINE = range(4)

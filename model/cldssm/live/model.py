@@ -18,7 +18,7 @@ from cldssm.live.calendar import Calendar
 from cldssm.live.members import DRIVEN, FIRST_BASELINE, NAMES, NETWORK, PLAIN, Arrival, Members, MemberState, Tracked
 from cldssm.settings import Settings
 from cldssm.stepping import Steps
-from cldssm.structural.baselines import AUTOREGRESSION, FIRST_PROFILE, LAST_VALUE
+from cldssm.structural.baselines import AUTOREGRESSION, FIRST_PROFILE, LAST_VALUE, TREND
 from cldssm.structural.design import CONTROL_GROUPS, GROUPS
 from cldssm.structural.periods import Periods
 
@@ -122,7 +122,7 @@ class Model:
         """The blend's weights (mode, member) before any evidence."""
         priors = np.zeros((2, len(NAMES)))
         priors[:, NETWORK], priors[:, FIRST_BASELINE + AUTOREGRESSION] = 0.3, 0.1
-        priors[:, FIRST_BASELINE + LAST_VALUE] = 0.1
+        priors[:, FIRST_BASELINE + LAST_VALUE] = priors[:, FIRST_BASELINE + TREND] = 0.1
         priors[:, DRIVEN] = 0.3, 0.1
         priors[:, PLAIN] = 1 - priors.sum(axis=1)
         return priors

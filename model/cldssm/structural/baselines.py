@@ -1,7 +1,6 @@
-"""Members that look at one column alone: an autoregression, the last value, and two profiles for each cycle.
+"""Members that look at one column alone: an autoregression, the last value, a trend, and two profiles for each cycle.
 
 The quick profile stands in for "the same as last season". The slow one holds the usual departure from a level.
-The autoregression is an adaptive lattice (Burg's recursion), so it is stable whatever the data.
 """
 
 from typing import NamedTuple
@@ -10,19 +9,19 @@ import numpy as np
 
 from cldssm.arrays import Floats, Ints
 from cldssm.jit import helper, kernel
+from cldssm.structural import trend
+from cldssm.structural.lattice import BACKWARD, ORDER, fit_lattice, step_lattice
 from cldssm.structural.periods import Periods
 from cldssm.structural.runs import lasting_shift
 
-AUTOREGRESSION, LAST_VALUE, FIRST_PROFILE = range(3)  # then a quick and a slow profile for each cycle
+AUTOREGRESSION, LAST_VALUE, TREND, FIRST_PROFILE = range(4)  # then a quick and a slow profile for each cycle
 FIRST_RATE, QUICK_RATE = 0.97, 0.7  # how much of the first cycle, and of each later one, the quick profile takes
 SLOW_RATE = 0.12
 LEVEL_CYCLES, SHORTEST_LEVEL_MEMORY = 2.0, 200.0
 LARGEST_UPDATE = 4.0  # usual misses
 LARGEST_SHAPE = 30.0  # spreads
 SPREAD_MEMORY = 5000
-ORDER, LATTICE_MEMORY = 12, 2000
 SEEN, LEVEL, MISS, SPREAD, RUN = range(5)
-BACKWARD, CROSS, ENERGY, REFLECTION = range(4)
 
 
 class Baselines(NamedTuple):
@@ -31,18 +30,23 @@ class Baselines(NamedTuple):
     slow: Floats  # (column, bin)
     levels: Floats  # (column, cycle, SEEN..RUN)
     lattice: Floats  # (column, BACKWARD..REFLECTION, stage)
+    trends: Floats  # (column, trend.SEEN..LAST_ERROR)
+    rises: Floats  # (column, bin of the first cycle)
     paths: Floats  # (lane's lead, column, member): what each lane was issued; lane 0 has one lead
     origins: Floats  # (lane, column, cycle, 2): level and spread when it was issued
 
     @classmethod
     def blank(cls, columns: int, periods: Periods, members: int, lanes: int, reach: int) -> "Baselines":
         bins, cycles = (columns, periods.first_bin[-1]), len(periods.length)
+        trending = columns if members > TREND else 0
         return cls(
             np.full(columns, np.nan),
             np.full(bins, np.nan),
             np.full(bins, np.nan),
             np.zeros((columns, cycles, 5)),
             np.zeros((columns, 4, ORDER)),
+            np.zeros((trending, trend.LAST_ERROR + 1)),
+            np.zeros((trending, periods.first_bin[1])),
             np.zeros((1 + (lanes - 1) * reach, columns, members)),
             np.zeros((lanes, columns, cycles, 2)),
         )
@@ -52,6 +56,8 @@ class Baselines(NamedTuple):
             bins = slice(*periods.first_bin[cycle : cycle + 2])
             self.quick[:, bins] = self.slow[:, bins] = np.nan
             self.levels[:, cycle] = 0
+        if cycle == 0:
+            self.trends[:] = self.rises[:] = 0
 
 
 @kernel
@@ -124,15 +130,17 @@ def _issue(state: Baselines, bins: Ints, backward: Floats, path: Floats, origin:
             backward[stage] = lattice[column, BACKWARD, stage]
         for lead in range(len(path)):
             usual = levels[column, 0, LEVEL] + _departure(slow, column, bins[lead, 0])
-            ahead = _step_lattice(lattice, column, backward)
+            ahead = step_lattice(lattice, column, backward)
             path[lead, column, AUTOREGRESSION] = np.nan if np.isnan(last[column]) else usual + ahead
         for cycle in range(bins.shape[1]):
             origin[column, cycle, 0] = levels[column, cycle, LEVEL]
             origin[column, cycle, 1] = levels[column, cycle, SPREAD]
         if path.shape[2] <= FIRST_PROFILE:
             continue
+        risen = state.trends[column, trend.LEVEL] if state.trends[column, trend.SEEN] else np.nan
         for lead in range(len(path)):
-            path[lead, column, LAST_VALUE] = last[column]
+            risen += state.rises[column, max(bins[lead, 0], 0)]
+            path[lead, column, LAST_VALUE], path[lead, column, TREND] = last[column], risen
             for cycle in range(bins.shape[1]):
                 place, member = bins[lead, cycle], FIRST_PROFILE + 2 * cycle
                 path[lead, column, member] = quick[column, place] if place >= 0 else np.nan
@@ -152,37 +160,13 @@ def _shapes_of(members: Floats, origin: Floats, shapes: Floats) -> None:
 
 
 @helper
-def _step_lattice(lattice: Floats, column: int, backward: Floats) -> float:
-    """Run the lattice one step with no innovation, and give the value that it predicts."""
-    forward = lattice[column, REFLECTION, ORDER - 1] * backward[ORDER - 1]
-    for stage in range(ORDER - 2, -1, -1):
-        reflection = lattice[column, REFLECTION, stage]
-        forward += reflection * backward[stage]
-        backward[stage + 1] = backward[stage] - reflection * forward
-    backward[0] = forward
-    return float(forward)
-
-
-@helper
-def _fit_lattice(lattice: Floats, column: int, value: float, seen: float) -> None:
-    forward = backward = value
-    keep = 1 - 1 / min(LATTICE_MEMORY, 2 + seen / 2)  # forgets the first rows, whose level was not yet known
-    for stage in range(ORDER):
-        earlier = lattice[column, BACKWARD, stage]
-        cross = keep * lattice[column, CROSS, stage] + 2 * forward * earlier
-        energy = keep * lattice[column, ENERGY, stage] + forward * forward + earlier * earlier
-        reflection = cross / energy if energy > 0 else 0.0
-        # Shrink what a short record cannot tell from zero.
-        reflection *= reflection**2 / (reflection**2 + 4 * (1 - keep) * (1 - reflection**2) + 1e-12)
-        lattice[column, BACKWARD, stage], lattice[column, REFLECTION, stage] = backward, reflection
-        lattice[column, CROSS, stage], lattice[column, ENERGY, stage] = cross, energy
-        forward, backward = forward - reflection * earlier, earlier - reflection * forward
-
-
-@helper
 def _learn(state: Baselines, periods: Periods, bins: Ints, column: int, value: float) -> None:
+    if column < len(state.trends):
+        length = max(periods.length[0], 1.0)
+        rises = state.rises[column, : round(length)]
+        trend.learn_trend(state.trends[column], rises, max(bins[0], 0), length, value)
     if np.isnan(value):
-        _step_lattice(state.lattice, column, state.lattice[column, BACKWARD])
+        step_lattice(state.lattice, column, state.lattice[column, BACKWARD])
         return
     usual = _departure(state.slow, column, bins[0])
     for cycle in range(len(bins)):
@@ -193,7 +177,7 @@ def _learn(state: Baselines, periods: Periods, bins: Ints, column: int, value: f
                 level, state.quick[column], state.slow[column], bins[cycle], periods.length[cycle], share, value
             )
     level = state.levels[column, 0]
-    _fit_lattice(state.lattice, column, value - level[LEVEL] - usual, level[SEEN])
+    fit_lattice(state.lattice, column, value - level[LEVEL] - usual, level[SEEN])
     state.last[column] = value
 
 
