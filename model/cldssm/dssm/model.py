@@ -57,6 +57,10 @@ class DeepModel:
         return bool(self._learned.clock[0])
 
     @property
+    def rows_learned(self) -> int:
+        return int(self._learned.clock[1])
+
+    @property
     def raw_rows(self) -> int:
         """The rows that the running memory keeps."""
         return int(self._learned.slots.examples["rows"].sum())

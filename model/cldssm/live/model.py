@@ -22,7 +22,8 @@ from cldssm.structural.baselines import AUTOREGRESSION, FIRST_PROFILE, LAST_VALU
 from cldssm.structural.design import CONTROL_GROUPS, GROUPS
 from cldssm.structural.periods import Periods
 
-TRACE_POINTS = 256
+TRACE_POINTS = 1024
+NETWORK_ROWS = 200  # that the network must have learned to get half of its prior weight
 
 
 class Trace(NamedTuple):
@@ -121,8 +122,9 @@ class Model:
     def priors(self) -> Floats:
         """The blend's weights (mode, member) before any evidence."""
         priors = np.zeros((2, len(NAMES)))
-        priors[:, NETWORK], priors[:, FIRST_BASELINE + AUTOREGRESSION] = 0.3, 0.1
-        priors[:, FIRST_BASELINE + LAST_VALUE] = priors[:, FIRST_BASELINE + TREND] = 0.1
+        rows = self.members.network.rows_learned
+        priors[:, NETWORK] = 0.3 * rows / (rows + NETWORK_ROWS)
+        priors[:, FIRST_BASELINE + np.array([AUTOREGRESSION, LAST_VALUE, TREND])] = 0.1, 0.1, 0.15
         priors[:, DRIVEN] = 0.3, 0.1
         priors[:, PLAIN] = 1 - priors.sum(axis=1)
         return priors

@@ -18,10 +18,11 @@ AUTOREGRESSION, LAST_VALUE, TREND, FIRST_PROFILE = range(4)  # then a quick and 
 FIRST_RATE, QUICK_RATE = 0.97, 0.7  # how much of the first cycle, and of each later one, the quick profile takes
 SLOW_RATE = 0.12
 LEVEL_CYCLES, SHORTEST_LEVEL_MEMORY = 2.0, 200.0
+GROWTH_CYCLES, SHORTEST_GROWTH_MEMORY, CLEAR_GROWTH = 3.0, 24.0, 0.75
 LARGEST_UPDATE = 4.0  # usual misses
 LARGEST_SHAPE = 30.0  # spreads
 SPREAD_MEMORY = 5000
-SEEN, LEVEL, MISS, SPREAD, RUN = range(5)
+SEEN, LEVEL, MISS, SPREAD, GROWTH, CHANGE, RUN = range(7)
 
 
 class Baselines(NamedTuple):
@@ -43,7 +44,7 @@ class Baselines(NamedTuple):
             np.full(columns, np.nan),
             np.full(bins, np.nan),
             np.full(bins, np.nan),
-            np.zeros((columns, cycles, 5)),
+            np.zeros((columns, cycles, RUN + 1)),
             np.zeros((columns, 4, ORDER)),
             np.zeros((trending, trend.LAST_ERROR + 1)),
             np.zeros((trending, periods.first_bin[1])),
@@ -137,15 +138,22 @@ def _issue(state: Baselines, bins: Ints, backward: Floats, path: Floats, origin:
             origin[column, cycle, 1] = levels[column, cycle, SPREAD]
         if path.shape[2] <= FIRST_PROFILE:
             continue
+        for cycle in range(bins.shape[1]):
+            _issue_profiles(levels[column, cycle], quick[column], slow[column], bins, cycle, path[:, column])
         risen = state.trends[column, trend.LEVEL] if state.trends[column, trend.SEEN] else np.nan
         for lead in range(len(path)):
             risen += state.rises[column, max(bins[lead, 0], 0)]
             path[lead, column, LAST_VALUE], path[lead, column, TREND] = last[column], risen
-            for cycle in range(bins.shape[1]):
-                place, member = bins[lead, cycle], FIRST_PROFILE + 2 * cycle
-                path[lead, column, member] = quick[column, place] if place >= 0 else np.nan
-                departure = slow[column, place] if place >= 0 else np.nan
-                path[lead, column, member + 1] = levels[column, cycle, LEVEL] + departure
+
+
+@helper
+def _issue_profiles(level: Floats, quick: Floats, slow: Floats, bins: Ints, cycle: int, path: Floats) -> None:
+    """The quick profile gets the growth from one cycle to the next, as far as that stands out of the changes."""
+    growth = level[GROWTH] * min((level[GROWTH] / (CLEAR_GROWTH * level[CHANGE] + 1e-300)) ** 4, 1.0)
+    for lead in range(len(path)):
+        place, member = bins[lead, cycle], FIRST_PROFILE + 2 * cycle
+        path[lead, member] = quick[place] + growth if place >= 0 else np.nan
+        path[lead, member + 1] = level[LEVEL] + slow[place] if place >= 0 else np.nan
 
 
 @helper
@@ -204,5 +212,8 @@ def _learn_cycle(
     if first_visit:
         quick[place], slow[place] = value - (1 - FIRST_RATE) * miss, miss - drift
     elif place >= 0:
+        memory = min(max(level[SEEN] - length, 1.0), max(GROWTH_CYCLES * length, SHORTEST_GROWTH_MEMORY))
+        level[GROWTH] += (value - quick[place] - level[GROWTH]) / memory
+        level[CHANGE] += (abs(value - quick[place]) - level[CHANGE]) / memory
         quick[place] += (1 - (1 - QUICK_RATE) ** share if share < 1 else QUICK_RATE) * (value - quick[place])
         slow[place] += share * max(SLOW_RATE, min(length / level[SEEN], 1.0)) * miss
