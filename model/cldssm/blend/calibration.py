@@ -13,7 +13,7 @@ from cldssm.jit import helper, subroutine
 CONSTANT, LAST_ROWS, LAST_DAYS, LAST_FORECASTS, TIME_OF_DAY, DISAGREEMENT, HEIGHT = range(7)
 SIGNS = 7
 PRIOR_SLOPES = np.array([0.0, 0.15, 0.25, 0.2, 0.6, 0.1, 0.1])
-SLOPE_STRENGTH = 20.0  # in forecasts
+SLOPE_STRENGTH = 40.0  # in forecasts
 SIZE_STRENGTH = 2.0
 PRIOR_GROWTH = 0.35  # errors grow as this power of the lead until the data say otherwise
 FASTEST_GROWTH = 0.6
@@ -21,7 +21,7 @@ FASTEST_GROWTH = 0.6
 BINS, BIN_WIDTH, BIN_SCALE = 96, 0.2, 0.4  # equal bins of asinh(error / BIN_SCALE)
 EDGES = BIN_SCALE * np.sinh(BIN_WIDTH * (np.arange(BINS + 1) - BINS // 2))
 PRIOR_SHAPE = np.diff(stdtr(4, EDGES))
-SHAPE_STRENGTH = 10.0
+SHAPE_STRENGTH = 30.0
 OTHER_BANDS_SHARE = 0.6
 
 

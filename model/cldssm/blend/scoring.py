@@ -14,12 +14,12 @@ from cldssm.blend.state import Blend, Issued, Record
 from cldssm.blend.weights import add_evidence, refit_weights
 from cldssm.jit import helper, kernel, subroutine
 
-WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 45, 70, 200, 100  # in forecasts
+WEIGHT_MEMORY, SIZE_MEMORY, SHAPE_MEMORY, CARD_MEMORY = 60, 100, 200, 100  # in forecasts
 PHASE_MEMORY, FORECASTS_MEMORY = 35, 40  # in scored errors
 LARGEST_DIFFERENCE, SMALL_ERROR = 12.0, 0.5  # usual errors
 LARGEST_SKEW = 200.0  # sizes of error
 INTERVAL = np.array([0.1, 0.9])
-WIDENING_RATE, WIDEST = 0.012, 0.4
+WIDENING_RATE, NARROWEST, WIDEST = 0.012, -0.07, 0.4  # a calm spell is no reason to narrow much
 ANOMALY_ROWS = 24  # no value is scored before this many are known
 
 
@@ -162,7 +162,7 @@ def _check_interval(
     covered = interval[0] <= scaled <= interval[1]
     record.card[band, state.COVERED] += share * covered
     change = WIDENING_RATE * share * (INTERVAL[1] - INTERVAL[0] - covered)
-    volatility[state.WIDENING] = min(max(volatility[state.WIDENING] + change, -WIDEST), WIDEST)
+    volatility[state.WIDENING] = min(max(volatility[state.WIDENING] + change, NARROWEST), WIDEST)
 
 
 @helper

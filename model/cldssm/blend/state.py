@@ -24,7 +24,7 @@ class Record(NamedTuple):
     phases: Floats  # (phase): the errors at each time of day or year, relative to all
 
     def discount(self, share: float) -> None:
-        for evidence in (self.weight_evidence, self.size_evidence, self.histograms):
+        for evidence in (self.weight_evidence, self.size_evidence, self.histograms, self.card):
             evidence *= share
 
 

@@ -10,7 +10,7 @@ from cldssm.jit import helper, subroutine
 
 PRIOR_STRENGTH = 4.0  # in forecasts
 WEAKNESS_COST = 4.0  # keeps a few lucky forecasts from giving weight to a member that is poor by itself
-NEIGHBOUR_SHARE = 0.1  # how much of the adjacent bands' evidence a band uses
+NEIGHBOUR_SHARE = 0.25  # how much of the adjacent bands' evidence a band uses
 EXCHANGES = 8  # from the last solution, which is nearly right
 
 

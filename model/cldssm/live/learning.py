@@ -15,7 +15,7 @@ from cldssm.reports import TaskReport
 from cldssm.rows import Rows
 
 Progress = Callable[[float], None]
-UNTUNED_EVIDENCE = 0.1  # what the errors from before the first tuning still count for
+UNTUNED_EVIDENCE = 0.05  # what the errors from before the first tuning still count for
 TOLERANCE = 0.05  # of the old network's loss
 
 

@@ -15,7 +15,7 @@ from cldssm.structural.periods import Periods
 from cldssm.structural.runs import lasting_shift
 
 AUTOREGRESSION, LAST_VALUE, TREND, FIRST_PROFILE = range(4)  # then a quick and a slow profile for each cycle
-FIRST_RATE, QUICK_RATE = 0.97, 0.7  # how much of the first cycle, and of each later one, the quick profile takes
+FIRST_RATE, QUICK_RATE = 0.97, 0.6  # how much of the first cycle, and of each later one, the quick profile takes
 SLOW_RATE = 0.12
 LEVEL_CYCLES, SHORTEST_LEVEL_MEMORY = 2.0, 200.0
 GROWTH_CYCLES, SHORTEST_GROWTH_MEMORY, CLEAR_GROWTH = 3.0, 24.0, 0.75

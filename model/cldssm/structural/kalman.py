@@ -15,8 +15,8 @@ from cldssm.jit import helper, kernel, subroutine
 from cldssm.structural.covariance import entries, propagate, row_length, row_start, shear
 from cldssm.structural.runs import lasting_shift
 
-HUBER = 1.3  # mean absolute errors
-ERROR_MEMORY = 500
+HUBER = 2.0  # mean absolute errors
+ERROR_MEMORY = 150
 SETTLING_ROWS = 12
 LARGEST_DOUBT = 30.0  # noise deviations; a single-precision covariance cannot take much more
 SEEN, USUAL, RUN = range(3)

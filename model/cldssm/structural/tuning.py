@@ -10,9 +10,9 @@ from cldssm.blend.bands import Bands
 from cldssm.structural import kalman
 from cldssm.structural.design import CONTROL_GROUPS, GROUPS, Design
 
-STRIDE = np.log(4)
+STRIDE = np.log(6)
 LIMITS = np.log([[1e-4, 1e-2], [1e4, 1e2]])  # of the multipliers, lowest and highest
-STIFFNESS = 0.04  # a stride must cut the error by this share, over the root of the horizons in the sample
+STIFFNESS = 0.025  # a stride must cut the error by this share, over the root of the horizons in the sample
 LATER_SHARE = 0.5  # one task is weak evidence, so after the first, tuning goes only part of the way
 FEWEST_ERRORS = 16
 VARIANCE, SPEED, BOTH = (1, 0), (0, 1), (1, -1)  # BOTH widens the prior and keeps the drift per step
