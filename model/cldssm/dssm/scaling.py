@@ -17,7 +17,8 @@ TOO_WIDE = 10.0  # root mean square of a task's scaled values
 TOO_NARROW = 0.01
 RANGE_IN_SPREADS = 8.0  # keeps a rare flag from scaling to a huge value
 TARGET_LIMIT = 50.0
-CONTROL_LIMIT = 15.0
+CONTROL_KNEE = 2.0  # beyond it a control grows as its square root
+CONTROL_TOO_WIDE = 100.0  # a control that is far from its first values may be what tells the regimes apart
 CONSTANT_SPREAD = 1e-12  # relative to the constant
 SMALLEST_SPREAD = 1e-150
 NEVER = np.iinfo(np.int64).max
@@ -30,10 +31,11 @@ class Scaling(NamedTuple):
     spread: Floats
 
     def targets(self, values: Floats) -> Floats:
-        return self._scaled(values, slice(values.shape[-1]), TARGET_LIMIT)
+        return self._scaled(values, slice(values.shape[-1]), TARGET_LIMIT).astype(np.float32, order="C")
 
     def controls(self, values: Floats) -> Floats:
-        return self._scaled(values, slice(len(self.centre) - values.shape[-1], None), CONTROL_LIMIT)
+        scaled = self._scaled(values, slice(len(self.centre) - values.shape[-1], None), CONTROL_TOO_WIDE)
+        return np.asarray(scaled / np.sqrt(np.sqrt(1 + np.square(scaled / CONTROL_KNEE))), np.float32, order="C")
 
     def series(self, rows: Series) -> Series:
         return Series(rows.steps, rows.days, self.targets(rows.targets), self.controls(rows.controls))
@@ -45,7 +47,7 @@ class Scaling(NamedTuple):
 
     def _scaled(self, values: Floats, columns: slice, limit: float) -> Floats:
         scaled = (values - self.centre[columns]) / self.spread[columns]
-        return np.minimum(np.maximum(scaled, -limit), limit).astype(np.float32, order="C")
+        return np.asarray(np.minimum(np.maximum(scaled, -limit), limit))
 
 
 def fitted(task: Series) -> tuple[Scaling, Floats]:
@@ -83,9 +85,13 @@ class Scalings(NamedTuple):
         first, used = int(task.steps[0]), self.since[self.since != NEVER]
         if len(used):
             old = self.at(first)
-            too_wide = np.hypot(new.centre - old.centre, spread) > TOO_WIDE * old.spread
+            distance, is_target = np.hypot(new.centre - old.centre, spread), np.arange(len(spread)) < task.targets.shape[1]
+            too_wide = distance > np.where(is_target, TOO_WIDE, CONTROL_TOO_WIDE) * old.spread
             too_narrow = (spread > 0) & (spread < TOO_NARROW * old.spread)
-            unfit = too_wide | too_narrow
+            # A control that moves for the first time keeps its centre, so its old value still has no effect.
+            woken = np.isinf(old.spread) & (distance > CONSTANT_SPREAD * abs(old.centre))
+            new = Scaling(np.where(woken, old.centre, new.centre), np.where(woken, np.maximum(distance, np.nan_to_num(new.spread, posinf=0)), new.spread))
+            unfit = too_wide | too_narrow | woken
             if not unfit.any() or first <= used[-1]:  # a task learned out of order must not disturb later ones
                 return self
             new = Scaling(np.where(unfit, new.centre, old.centre), np.where(unfit, new.spread, old.spread))
