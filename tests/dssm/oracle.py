@@ -73,7 +73,7 @@ def noise_of(shape, members, draws, dtype):
     return torch.from_numpy(picked.reshape(draws.shape[1], -1, members, shape.latent))
 
 
-def features(shape, days, controls):
+def features(shape, days, controls, season=1):
     daily, weekdays, yearly, seasons = shape.calendar
 
     def harmonics(turns, count):
@@ -83,7 +83,7 @@ def features(shape, days, controls):
     week = one_hot(days.floor().long() % 7, 7)[..., :weekdays]
     columns = [torch.ones_like(days)[..., None], controls, harmonics(days, daily), week]
     apart = (days[..., None] / YEAR_DAYS - torch.arange(seasons) / max(seasons, 1) + 0.5) % 1 - 0.5
-    bumps = SEASON_HEIGHT * (1 - seasons * apart.abs()).relu()
+    bumps = SEASON_HEIGHT * season * (1 - seasons * apart.abs()).relu()
     return torch.cat([*columns, harmonics(days / YEAR_DAYS, yearly), bumps], -1)
 
 
@@ -123,7 +123,8 @@ class EagerNetwork(Network):
 
     def _encode(self, matrix, windows):
         shape = self.shape
-        inputs = features(shape, torch.from_numpy(windows["days"]), torch.from_numpy(windows["controls"]))
+        season = torch.as_tensor(windows.get("season", 1)).reshape(-1, 1, 1)
+        inputs = features(shape, torch.from_numpy(windows["days"]), torch.from_numpy(windows["controls"]), season)
         inputs = inputs.to(matrix[0].dtype)
         hidden = (inputs @ matrix[parts.ENCODER_IN]).relu()
         hidden = (hidden @ matrix[parts.ENCODER_MIDDLE] + matrix[parts.ENCODER_BIAS]).relu()

@@ -54,18 +54,22 @@ def issued_of(every: Issued, target: int) -> Issued:
 
 @helper
 def centre_of(issued: Issued, lane: int, bands: Bands, lead: int, own: Floats, floor: float, out: Floats) -> float:
-    """The weighted forecast of the trusted members. It leaves their differences from it in `out`."""
+    """The weighted forecast of the trusted members. It leaves their differences from it in `out`.
+
+    Trust up to 1 scales a member's weight, and any more is added to it.
+    """
     lower, share = bands.lower[lead], min(max(bands.blend[lead], 0.0), 1.0)
     first = max(own[0], floor)
     total, mass = 0.0, 1e-6  # if no member with weight is left, member 0 stands
     for k in range(len(own)):
         if not np.isnan(own[k]):
             weight = _between(issued.weights[lane, lower, k], issued.weights[lane, lower + 1, k], share)
-            total += weight * issued.trust[lane, k] * (max(own[k], floor) - first)
-            mass += weight * issued.trust[lane, k]
+            weight = weight * min(issued.trust[lane, k], 1.0) + max(issued.trust[lane, k] - 1, 0.0)
+            total += weight * (max(own[k], floor) - first)
+            mass += weight
     centre = first + total / mass
     for k in range(len(own)):
-        out[k] = 0.0 if np.isnan(own[k]) else issued.trust[lane, k] * (max(own[k], floor) - centre)
+        out[k] = 0.0 if np.isnan(own[k]) else min(issued.trust[lane, k], 1.0) * (max(own[k], floor) - centre)
     return float(centre)
 
 

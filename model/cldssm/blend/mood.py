@@ -11,8 +11,11 @@ USUAL_MEMORY, DAYS_MEMORY, ROWS_MEMORY = 1000, 100, 8
 LARGEST_ERROR = 10.0  # usual errors
 DRIFT, DRIFT_ROWS = 2.0, 256
 
-LATELY, USUALLY, SUSPICION = range(3)
+LATELY, RECENTLY, USUALLY, SUSPICION = range(4)
+LATELY_MEMORY, RECENT_MEMORY = 4, 12
 FOLLOWERS = 2  # the first members are the regressions, which follow a shift by themselves
+NETWORK = FOLLOWERS  # it comes next
+TAKEOVER_EDGE, TAKEOVER_GAIN = 1.5, 4.0
 SURPRISE = 2.5
 LOST, LOST_IF_SUSPECT = 10.0, 1.5  # a member whose errors are this many times what they were gets half its say
 SUSPICION_MEMORY, SILENCED_ABOVE = 500, 0.9
@@ -37,6 +40,16 @@ def read_mood(volatility: Floats, member_errors: Floats, trust: Floats, signs: F
     signs[calibration.SIGNS] = _unit_of_error(volatility)
     for member in range(len(trust)):
         trust[member] = _trust(member_errors, member) if member else 1.0
+    trust[NETWORK] += _takeover(member_errors)
+
+
+@helper
+def _takeover(errors: Floats) -> float:
+    """Extra weight for the network while it does unusually well against the regressions, as when a regime returns."""
+    rival = 1 if 0 < errors[RECENTLY, 1] < errors[RECENTLY, 0] else 0
+    usual_edge = max(errors[USUALLY, rival] / errors[USUALLY, NETWORK], 1.0)
+    edge = errors[RECENTLY, rival] / errors[RECENTLY, NETWORK] / usual_edge
+    return float(TAKEOVER_GAIN * min(edge - TAKEOVER_EDGE, 3.0)) if edge > TAKEOVER_EDGE else 0.0
 
 
 @helper
@@ -88,5 +101,7 @@ def update_member_errors(errors: Floats, members: Floats, value: float, seen: fl
         if not np.isnan(miss):
             usual = errors[USUALLY, member] if errors[USUALLY, member] else miss
             memory = USUAL_MEMORY if errors[SUSPICION, member] > 0.01 else min(seen + ROWS_MEMORY, USUAL_MEMORY)
-            errors[LATELY, member] += (miss - errors[LATELY, member]) / 4
+            recent = errors[RECENTLY, member] if errors[RECENTLY, member] else errors[RECENTLY, 0]
+            errors[LATELY, member] += (miss - errors[LATELY, member]) / LATELY_MEMORY
+            errors[RECENTLY, member] = recent + (miss - recent) / RECENT_MEMORY
             errors[USUALLY, member] = usual + (min(miss, LARGEST_ERROR * usual) - usual) / memory

@@ -32,7 +32,7 @@ class Mood(NamedTuple):
     """How the stream has behaved lately."""
 
     volatility: Floats  # (SEEN..DRIFT_STEP)
-    member_errors: Floats  # (3, member): one-step errors lately and usually, and how suspect the member is
+    member_errors: Floats  # (4, member): one-step errors over three spans, and how suspect the member is
 
 
 class Issued(NamedTuple):
@@ -65,7 +65,7 @@ class Blend(NamedTuple):
             zeros(BANDS, SKEW_SQUARED + 1),
             zeros(PHASES) + 1,
         )
-        mood = Mood(zeros(DRIFT_STEP + 1), zeros(3, members))
+        mood = Mood(zeros(DRIFT_STEP + 1), zeros(4, members))
         mood.volatility[:, FORECASTS], mood.volatility[:, DRIFT_STEP] = 1, -np.inf
         shapes = ((BANDS, members), (members,), (BANDS, SIGNS), (SIGNS + 1,), (PHASES,), (BANDS, 2))
         return cls(record, mood, Issued(*(zeros(lanes, *shape) for shape in shapes)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import cycle
 from typing import TYPE_CHECKING, cast
 
@@ -24,6 +25,7 @@ USES_OF_A_BATCH = 8
 MOST_BATCHES = 64
 LEVEL_ROWS = 4  # of the summary's targets, which tell the last model at what level to simulate
 LARGE_DISTANCE = 5.0  # beyond it the penalty grows slowly, as the Student-t loss of the new task does
+WITHOUT_SEASON = 0.5  # the share of windows
 LARGEST_SHARE = 1.0  # of the past against the new task, so that learning never stops
 
 
@@ -40,8 +42,14 @@ class LearningWithoutForgetting:
         past = Summaries(**state)
         past = past._replace(rows=past.rows * task.adaptation.retention)
         weight = task.weight * min(LARGEST_SHARE, past.rows.sum() / len(rows))
-        fit = task.fit(weights, _distillation(task, weights, past, weight) if weight else None)
+        penalty = _distillation(task, weights, past, weight) if weight else None
+        fit = replace(task, data=cast("Windows", task.data).altered(_some_without_season)).fit(weights, penalty)
         return Outcome(fit, past.added(Summaries.of(rows))._asdict())
+
+
+def _some_without_season(windows: Arrays, random: np.random.Generator) -> Arrays:
+    """These must be explained by their controls alone, so that a regime is known when it returns in another season."""
+    return windows | {"season": random.random(len(windows["days"])) >= WITHOUT_SEASON}
 
 
 def _distillation(task: Task, weights: Floats, past: Summaries, weight: float) -> Objective:
@@ -54,7 +62,7 @@ def _distillation(task: Task, weights: Floats, past: Summaries, weight: float) -
         simulated = network.predict(weights, windows | {"context": np.full(BATCH, LEVEL_ROWS)}, task.seed())
         windows |= {"targets": simulated.mean.numpy(), "context": np.full(BATCH, data.full_context)}
         seed = task.seed()
-        return windows, seed, network.predict(weights, windows, seed)
+        return _some_without_season(windows, task.random), seed, network.predict(weights, windows, seed)
 
     lessons = cycle(map(lesson, range(0, batches * BATCH, BATCH)))
 

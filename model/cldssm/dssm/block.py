@@ -61,14 +61,14 @@ class Block:
 
     @classmethod
     def run(
-        cls, shape: Architecture, weights: Floats, inputs: tuple[Floats, Floats, Floats], members: int, draws: Ints
+        cls, shape: Architecture, weights: Floats, inputs: tuple[Floats, ...], members: int, draws: Ints
     ) -> "Block":
-        """`inputs` is days [step, window], controls [step, window, control] and targets [assimilated step, target].
+        """`inputs` is days [step, window], controls [step, window, control], season, and the assimilated targets.
 
         `draws` [step + 1] picks the noise of the first ensemble and of each step.
         """
-        days, controls, targets = inputs
-        encoding = encode(shape, weights, days, controls)
+        days, controls, season, targets = inputs
+        encoding = encode(shape, weights, days, controls, season)
         missing = np.isnan(targets)
         present = np.ascontiguousarray(~missing, weights.dtype)
         observed = (targets - encoding.offset[: len(targets)]) / encoding.scale[: len(targets)]

@@ -57,10 +57,11 @@ class Pass:
         assimilated = np.arange(context) < windows["context"][:, None]
         targets = _in_blocks(np.where(assimilated[..., None], windows["targets"][:, :context], np.nan))
         days, controls = _in_blocks(windows["days"]), _in_blocks(windows["controls"]).swapaxes(-1, -2)
+        inputs = days, controls, _in_blocks(windows.get("season", np.ones(self._count))), targets
         draws = np.random.default_rng(seed).integers(0, NOISE_DRAWS, (len(days), steps + 1))
 
         def run(index: int) -> Block:
-            return Block.run(shape, constrained, (days[index], controls[index], targets[index]), members, draws[index])
+            return Block.run(shape, constrained, tuple(part[index] for part in inputs), members, draws[index])
 
         self._blocks: list[Block] = mapper(run, len(days))
 

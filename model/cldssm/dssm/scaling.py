@@ -85,12 +85,18 @@ class Scalings(NamedTuple):
         first, used = int(task.steps[0]), self.since[self.since != NEVER]
         if len(used):
             old = self.at(first)
-            distance, is_target = np.hypot(new.centre - old.centre, spread), np.arange(len(spread)) < task.targets.shape[1]
+            distance, is_target = (
+                np.hypot(new.centre - old.centre, spread),
+                np.arange(len(spread)) < task.targets.shape[1],
+            )
             too_wide = distance > np.where(is_target, TOO_WIDE, CONTROL_TOO_WIDE) * old.spread
             too_narrow = (spread > 0) & (spread < TOO_NARROW * old.spread)
             # A control that moves for the first time keeps its centre, so its old value still has no effect.
             woken = np.isinf(old.spread) & (distance > CONSTANT_SPREAD * abs(old.centre))
-            new = Scaling(np.where(woken, old.centre, new.centre), np.where(woken, np.maximum(distance, np.nan_to_num(new.spread, posinf=0)), new.spread))
+            new = Scaling(
+                np.where(woken, old.centre, new.centre),
+                np.where(woken, np.maximum(distance, np.nan_to_num(new.spread, posinf=0)), new.spread),
+            )
             unfit = too_wide | too_narrow | woken
             if not unfit.any() or first <= used[-1]:  # a task learned out of order must not disturb later ones
                 return self

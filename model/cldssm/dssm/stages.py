@@ -33,12 +33,16 @@ class Encoding(NamedTuple):
     scale: Floats
 
 
-def encode(shape: Architecture, weights: Floats, days: Floats, controls: Floats) -> Encoding:
-    """Encode days [row, lane] and scaled controls [row, lane, control]."""
+def encode(
+    shape: Architecture, weights: Floats, days: Floats, controls: Floats, season: Floats | None = None
+) -> Encoding:
+    """Encode days [row, lane] and scaled controls [row, lane, control]. `season` [lane] is 0 to hide the season."""
     widths = shape.features, shape.settings.encoder, shape.settings.encoder, shape.drives
     features, first, second, drives = (empty(len(days), width, dtype=weights.dtype) for width in widths)
     days, controls = np.array(days, np.float64, order="C"), np.array(controls, np.float32, order="C")
     encoder.write_features(features, days, controls, shape.calendar)
+    if season is not None:
+        features[:, shape.features - shape.calendar[-1] :] *= season
     encoder.encode(weights, shape.layout, features, first, second, drives)
     emission = drives[:, shape.transition_drives :] * shape.settings.modulated
     offset, scale = emission[:, : shape.targets], positive(emission[:, shape.targets :])

@@ -2,8 +2,12 @@
 
 Windows are a dict of arrays: `days` [window, step], scaled `controls` [window, step, control], scaled `targets`
 [window, step, target] with NaN where missing, and `context` [window], the number of steps that are assimilated.
-The steps after those are only scored. `rows` [window] counts the steps that are not padding.
+The steps after those are only scored. `rows` [window] counts the steps that are not padding. An optional `season`
+[window] is false where the network is not to see the time of year.
 """
+
+import copy
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,13 +16,14 @@ from cldssm.dssm.series import Series
 from cldssm.dssm.shifts import Shifts
 
 NO_SHIFTS = Shifts()
+Alteration = Callable[[Arrays, np.random.Generator], Arrays]
 
 
 class Windows:
     """The windows of one scaled task. None spans a gap: past the end of its stretch of rows, a window is missing."""
 
     def __init__(self, task: Series, context: int, tail: int, shifts: Shifts = NO_SHIFTS) -> None:
-        self._shifts = shifts
+        self._alterations: list[Alteration] = [shifts.apply]
         self.task, self.full_context, self.full_length = task, context, context + tail
         edges = np.concatenate([[0], np.flatnonzero(np.diff(task.steps) != 1) + 1, [len(task)]])
         lengths = np.diff(edges)
@@ -43,7 +48,16 @@ class Windows:
     def draw(self, count: int, random: np.random.Generator) -> Arrays:
         """One random window from each of `count` equal spans, which steadies the gradient."""
         places = (np.arange(count) + random.random(count)) / count
-        return self._shifts.apply(self._cut(self._starts[(places * len(self._starts)).astype(int)]), random)
+        windows = self._cut(self._starts[(places * len(self._starts)).astype(int)])
+        for alter in self._alterations:
+            windows = alter(windows, random)
+        return windows
+
+    def altered(self, alteration: Alteration) -> "Windows":
+        """A copy whose drawn windows also pass through `alteration`."""
+        other = copy.copy(self)
+        other._alterations = [*self._alterations, alteration]
+        return other
 
     def disjoint(self) -> Arrays:
         """Windows that cover the task once, padded to the full length so that those of all tasks fit one memory."""
