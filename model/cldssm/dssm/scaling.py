@@ -85,10 +85,8 @@ class Scalings(NamedTuple):
         first, used = int(task.steps[0]), self.since[self.since != NEVER]
         if len(used):
             old = self.at(first)
-            distance, is_target = (
-                np.hypot(new.centre - old.centre, spread),
-                np.arange(len(spread)) < task.targets.shape[1],
-            )
+            distance = np.hypot(new.centre - old.centre, spread)
+            is_target = np.arange(len(spread)) < task.targets.shape[1]
             too_wide = distance > np.where(is_target, TOO_WIDE, CONTROL_TOO_WIDE) * old.spread
             too_narrow = (spread > 0) & (spread < TOO_NARROW * old.spread)
             # A control that moves for the first time keeps its centre, so its old value still has no effect.

@@ -38,9 +38,7 @@ async def child_worker(config: ServerConfig) -> AsyncIterator[None]:
 
 def _start(config: ServerConfig) -> subprocess.Popen[str]:
     # -P: a module in the working folder must not stand in for one of ours.
-    command = [sys.executable, "-P", "-m", __package__]
-    # In a session of its own, Ctrl-C reaches only the server, which then stops it.
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True)
+    child = subprocess.Popen([sys.executable, "-P", "-m", __package__], stdin=subprocess.PIPE, text=True)
     print(config.model_dump_json(exclude={"api_key"}), file=child.stdin, flush=True)
     return child
 
