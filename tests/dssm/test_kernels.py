@@ -34,7 +34,7 @@ def problem(count=11, dtype=np.float64, **model):
         "controls": random.normal(size=(count, 19, 3)).astype(np.float32),
         "targets": targets,
         "context": random.integers(3, 13, count),
-        "season": np.arange(count) % 3 > 0,
+        "season": np.arange(count) % 3 < 2,
     }
     return shape, weights, windows
 
