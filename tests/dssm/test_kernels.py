@@ -131,9 +131,11 @@ def test_the_live_network_is_the_one_that_was_trained():
     shape.matrix(weights, parts.PROCESS_NOISE)[:] = -3
     shape.matrix(weights, parts.OBSERVATION_NOISE)[:] = 1
     windows["context"][:] = 10
-    trained = Network(shape, TrainingSettings(members=128)).predict(weights, windows, 0).mean[0, 10:].numpy()
+    scaling = Scaling(np.zeros(5), np.ones(5))
+    scaled = windows | {"controls": scaling.controls(windows["controls"])}
+    trained = Network(shape, TrainingSettings(members=128)).predict(weights, scaled, 0).mean[0, 10:].numpy()
     rows = Series(np.arange(19), windows["days"][0], windows["targets"][0], windows["controls"][0])
     network = LiveNetwork(shape, weights, 0)
-    state = network.start(rows[:10], 8, Scaling(np.zeros(5), np.ones(5)))
+    state = network.start(rows[:10], 8, scaling)
     live, _ = network.moments(state, 10, rows.days[10:], rows.controls[10:])
     np.testing.assert_allclose(live, trained, atol=0.1 * trained.std())

@@ -34,7 +34,8 @@ def test_a_close_drops_the_rows_and_the_state_does_not_grow(model, learned):
     summary, content = model.summary(), model.snapshot()
     assert (summary.rows, summary.raw_rows, summary.tasks_learned) == (800, 0, 2)
     assert len(content) == pytest.approx(len(learned), abs=64)
-    assert sum(value.tobytes() in content for value in TABLE.x.to_numpy()) <= LANES + 1  # their origins, and the last
+    # The lanes' origins, the last value, and the first, which the trace holds as the forecast of the second.
+    assert sum(value.tobytes() in content for value in TABLE.x.to_numpy()) <= LANES + 2
 
 
 def test_a_short_task_is_carried_into_the_next():

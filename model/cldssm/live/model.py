@@ -23,6 +23,7 @@ from cldssm.structural.design import CONTROL_GROUPS, GROUPS
 from cldssm.structural.periods import Periods
 
 TRACE_POINTS = 1024
+LONG_STEP_DAYS = 20
 NETWORK_ROWS = 200  # that the network must have learned to get half of its prior weight
 
 
@@ -126,6 +127,9 @@ class Model:
         priors[:, NETWORK] = 0.3 * rows / (rows + NETWORK_ROWS)
         priors[:, FIRST_BASELINE + np.array([AUTOREGRESSION, LAST_VALUE, TREND])] = 0.1, 0.1, 0.15
         priors[:, DRIVEN] = 0.3, 0.1
+        if self.grid.step_days > LONG_STEP_DAYS:  # such a stream never gathers enough errors to leave its prior
+            priors[:, FIRST_BASELINE + np.array([AUTOREGRESSION, LAST_VALUE, TREND, FIRST_PROFILE])] = 0, 0, 0.25, 0.45
+            priors /= np.maximum(priors.sum(axis=1, keepdims=True), 1)
         priors[:, PLAIN] = 1 - priors.sum(axis=1)
         return priors
 

@@ -142,7 +142,7 @@ def _issue(state: Baselines, bins: Ints, backward: Floats, path: Floats, origin:
             _issue_profiles(levels[column, cycle], quick[column], slow[column], bins, cycle, path[:, column])
         risen = state.trends[column, trend.LEVEL] if state.trends[column, trend.SEEN] else np.nan
         for lead in range(len(path)):
-            risen += state.rises[column, max(bins[lead, 0], 0)]
+            risen += state.rises[column, max(bins[lead, 0], 0)] - state.trends[column, trend.UNPROVEN]
             path[lead, column, LAST_VALUE], path[lead, column, TREND] = last[column], risen
 
 

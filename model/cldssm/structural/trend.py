@@ -9,11 +9,12 @@ import numpy as np
 from cldssm.arrays import Floats
 from cldssm.jit import helper
 
-SEEN, LEVEL, RATE, MISS, LAST_ERROR = range(5)
+SEEN, LEVEL, RATE, MISS, GROWTH, UNPROVEN, LAST_ERROR = range(7)
 SLOWEST_RATE, FIRST_RATE, RATE_MEMORY = 0.05, 0.5, 200
 SEASON_RATE = 0.1
 SHORTEST_MEMORY = 200.0  # steps
 LARGEST_UPDATE = 4.0  # usual misses
+FEW_STEPS = 24
 
 
 @helper
@@ -30,7 +31,8 @@ def learn_trend(state: Floats, rises: Floats, place: int, length: float, value: 
     error = value - state[LEVEL] - rises[place]
     if cycles <= 1:
         rises[place] += share * error
-        state[LEVEL], state[RATE] = value, FIRST_RATE
+        state[GROWTH] += share * error / len(rises)
+        state[LEVEL], state[RATE], state[UNPROVEN] = value, FIRST_RATE, state[GROWTH]
         return
     seen = state[SEEN] - length
     limit = LARGEST_UPDATE * state[MISS] if seen > 8 and state[MISS] > 0 else np.inf
@@ -46,3 +48,12 @@ def learn_trend(state: Floats, rises: Floats, place: int, length: float, value: 
     rises[place] += change if passing else state[RATE] * change
     rises[(place + 1) % len(rises)] -= passing
     state[LEVEL] = value - (1 - state[RATE]) * error + passing
+    state[GROWTH] += state[RATE] * change / len(rises)
+    state[UNPROVEN] = _unproven(state, 2 * max(length / SEASON_RATE, SHORTEST_MEMORY))
+
+
+@helper
+def _unproven(state: Floats, memory: float) -> float:
+    """The part of the mean rise per step that noise could explain. A forecast leaves it out."""
+    doubt = (state[RATE] * state[MISS]) ** 2 / min(state[SEEN], memory) * (1 + (FEW_STEPS / state[SEEN]) ** 2)
+    return float(state[GROWTH] * (doubt / (doubt + state[GROWTH] ** 2)) if doubt > 0 else 0.0)
