@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.library.series import error, frame, observed
+from tests.library.series import daily_wave, error, frame, observed
 
 
 def later_quantiles(values):
@@ -29,6 +29,12 @@ def test_a_cycle_that_no_calendar_has_is_found_at_a_close():
     model.observe(table[1600:1800])
     assert error(model.forecast(100), wave[1800:]) < 0.3
     assert error(observed(table[:1800], horizon=100).forecast(100), wave[1800:]) > 1
+
+
+def test_a_day_is_found_in_less_than_a_week_of_rows_without_times():
+    model = observed(daily_wave(120))
+    model.consolidate()
+    assert error(model.forecast(48), daily_wave(168, noise=0)[120:]) < 1.5  # the mean errs by 3.2
 
 
 def test_quantiles_take_the_skew_of_the_noise():

@@ -26,7 +26,8 @@ def refreshed_periods(periods: Periods, steps: Ints, values: Floats) -> tuple[Pe
     free = sorted(np.flatnonzero(periods.found).tolist(), key=lambda slot: length[slot] > 0)
     span, new, replaced = float(steps[-1] - steps[0] + 1), [], []
     for cycle in found:
-        same = [slot for slot in free if abs(length[slot] - cycle) < max(cycle**2 / span, 0.01 * cycle)]
+        resolution = min(max(cycle / span, 0.01), 1 / FEWEST_CYCLES) * cycle
+        same = [slot for slot in free if abs(length[slot] - cycle) < resolution]
         if same:
             free.remove(slot := same[0])
             offset[slot] = (offset[slot] + steps[0] * (1 / length[slot] - 1 / cycle)) % 1  # the phase carries on
