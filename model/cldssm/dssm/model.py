@@ -26,7 +26,7 @@ from cldssm.settings import Settings
 
 __all__ = ["DeepModel", "State"]
 
-FEWEST_STEPS, MOST_STEPS = 30, 800
+FEWEST_STEPS, MOST_STEPS = 30, 500
 SEASONAL_STEPS = 300  # calendar effects are learned sooner than dynamics, and then overfitted
 CONTEXT_ROWS = 512
 SCORED_WINDOWS = 64
