@@ -137,13 +137,6 @@ class Forecaster:
         self._ledger.add(rows)
         return self._follow(rows)
 
-    def withdraw(self, first: int | None = None, last: int | None = None) -> int:
-        """Remove the open rows whose keys lie from `first` to `last`, and count them."""
-        removed = self._ledger.remove(first, last)
-        if len(removed):
-            self._start_from(self._snapshot)
-        return len(removed)
-
     def close_due(self) -> int | None:
         """The key through which the service would now close the open task."""
         return due_boundary(self._ledger, self._snapshot.model.grid, self.settings, self._tracker.state.drift_step)
@@ -160,17 +153,13 @@ class Forecaster:
 
     def learn(self, progress: Progress | None = None, train: bool = True) -> TaskReport:
         """Consolidate the oldest sealed task. Without `train` the network stays as it is."""
-        task = self._oldest_sealed()
+        if not self._ledger.boundaries:
+            raise ConflictError("no task is waiting to be learned; seal one first")
+        task = self.sealed[0]
         model, state, report = learn_task(self._snapshot.model, self._snapshot.state, task, progress, train)
         self._ledger.release_oldest()
         self._start_from(self._snapshot.after_task(model, state, int(task.keys[-1])))
         return report
-
-    def discard(self) -> None:
-        """Drop the oldest sealed task, which leaves a gap."""
-        self._oldest_sealed()
-        self._ledger.release_oldest()
-        self._start_from(self._snapshot)
 
     def relearn(self, task: Rows, progress: Progress | None = None) -> TaskReport:
         """Train the network on an earlier task that was passed without training."""
@@ -263,8 +252,3 @@ class Forecaster:
         keys = set(changed.keys.tolist())
         anomalies = [anomaly for anomaly in every.anomalies if anomaly.key in keys]
         return Scores(changed.keys, every.scores[stored.keys.searchsorted(changed.keys)], anomalies)
-
-    def _oldest_sealed(self) -> Rows:
-        if not self._ledger.boundaries:
-            raise ConflictError("no task is waiting to be learned; seal one first")
-        return self.sealed[0]

@@ -74,18 +74,6 @@ class Ledger:
         self._buffer.keys[count:end], self._buffer.values[count:end] = new.keys, new.values
         self.rows = self._buffer[:end]
 
-    def remove(self, first: int | None, last: int | None) -> Rows:
-        """Take open rows out, and return them."""
-        keys = self.rows.keys
-        chosen = np.arange(len(keys)) >= len(keys) - len(self.open_rows)
-        if first is not None:
-            chosen &= keys >= first
-        if last is not None:
-            chosen &= keys <= last
-        removed = self.rows[chosen]
-        self._hold(self.rows[~chosen])
-        return removed
-
     def release_oldest(self) -> None:
         """Let go of the oldest sealed task's rows."""
         end = self.rows.through(self.boundaries.pop(0))

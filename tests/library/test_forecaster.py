@@ -69,15 +69,14 @@ def test_a_damaged_or_newer_state_is_refused_by_name(learned, monkeypatch):
         Forecaster.restore(learned)
 
 
-def test_a_rollback_equals_discarding_the_task(model, learned):
-    discarding = Forecaster.restore(learned)
-    discarding.observe(TABLE[400:800])
-    discarding.seal(), discarding.discard()
+def test_a_rollback_equals_never_having_seen_the_task(model, learned):
     model.consolidate()
     restored = Forecaster.restore(model.rolled_back(learned))
-    assert_same_forecast(restored, discarding)
     assert restored.forecast(1).origin == model.summary().last_key
     assert restored.observe(TABLE[790:810]).accepted == 10
+    skipping = Forecaster.restore(learned)
+    skipping.observe(TABLE[800:810])
+    assert_same_forecast(restored, skipping)
 
 
 def test_a_network_that_does_worse_is_not_published(model, monkeypatch):

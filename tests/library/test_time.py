@@ -58,15 +58,13 @@ def test_the_batches_do_not_change_the_forecast(size):
     assert_same_forecast(whole, split)
 
 
-def test_rows_that_are_shuffled_corrected_or_withdrawn_give_the_forecast_of_clean_ones():
+def test_rows_that_are_shuffled_or_corrected_give_the_forecast_of_clean_ones():
     table = frame(x=daily_wave(400))
     model = forecaster()
     model.observe(table.assign(x=table.x + (table.index % 50 == 0))[::2])
     shuffled = table.sample(frac=1, random_state=0)
     receipts = [model.observe(shuffled[start : start + 20]) for start in range(0, 400, 20)]
     assert [sum(getattr(r, name) for r in receipts) for name in ("accepted", "updated", "duplicate")] == [200, 8, 192]
-    model.observe(frame("2024-03-01", x=[1.0, 2.0]))
-    assert model.withdraw(first=pd.Timestamp("2024-03-01").value // 1000) == 2
     assert_same_forecast(model, observed(table))
 
 
