@@ -33,20 +33,27 @@ def error(model: DeepModel, rows: Series) -> float:
     return float(np.sqrt(np.mean(np.square(misses))))
 
 
+def close_seconds(model: DeepModel, rows: Series) -> float:
+    start = time.process_time()
+    model.learn(rows)
+    return time.process_time() - start
+
+
 def run(method: str, returning: bool) -> tuple[list[float], dict[str, float]]:
     """The error on each task before it is learned, and the figures at the end."""
     blank = DeepModel(Settings(targets=["response"], horizon=HORIZON, method=method), 2, 0.0)
-    model, ahead, seconds, sizes = blank, [], [], []
+    model, ahead, before, sizes = blank, [], [], []
     for number in range(TASKS):
         ahead.append(error(model, simulated(number, returning, test=True)) if number else np.nan)
-        start = time.process_time()
+        before.append(model)
         model, _ = model.learn(simulated(number, returning))
-        seconds.append(time.process_time() - start)
         sizes.append(sum(array.nbytes for array in model.to_arrays().values()))
     last = simulated(TASKS - 1, returning, test=True)
+    # In turns, because the machine's speed drifts over a run.
+    turns = [[close_seconds(before[n], simulated(n, returning)) for n in (19, TASKS - 1)] for _ in range(5)]
     return ahead, {
         "size 50 / 2": sizes[-1] / sizes[1],
-        "time 46-50 / 16-20": np.median(seconds[45:]) / np.median(seconds[15:20]),
+        "time 50 / 20": np.median([late / early for early, late in turns]),
         "before learning, 43-50": np.mean(ahead[-8:]),
         "after task 50": error(model, last),
         "fresh model": error(blank.learn(simulated(TASKS - 1, returning))[0], last),
