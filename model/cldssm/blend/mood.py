@@ -4,14 +4,26 @@ import numpy as np
 
 from cldssm.arrays import Floats
 from cldssm.blend import calibration
-from cldssm.blend.state import DAYS, DRIFT_STEP, FORECASTS, HEIGHT, LAST, ROWS, SEEN, USUAL
+from cldssm.blend.state import (
+    DAYS,
+    DRIFT_STEP,
+    FORECASTS,
+    HEIGHT,
+    LAST,
+    LATELY,
+    RECENTLY,
+    ROWS,
+    SEEN,
+    SUSPICION,
+    USUAL,
+    USUALLY,
+)
 from cldssm.jit import helper
 
 USUAL_MEMORY, DAYS_MEMORY, ROWS_MEMORY = 1000, 100, 8
 LARGEST_ERROR = 10.0  # usual errors
 DRIFT, DRIFT_ROWS = 2.0, 256
 
-LATELY, RECENTLY, USUALLY, SUSPICION = range(4)
 LATELY_MEMORY, RECENT_MEMORY = 4, 12
 FOLLOWERS = 2  # the first members are the regressions, which follow a shift by themselves
 NETWORK = FOLLOWERS  # it comes next

@@ -11,6 +11,7 @@ from cldssm.blend.calibration import BINS, SIGNS
 PHASES = 24
 SEEN, USUAL, DAYS, ROWS, FORECASTS, WIDENING, HEIGHT, LAST, DRIFT_STEP = range(9)
 COUNT, ERROR, BASELINE_ERROR, COVERED, CLIPPED_ERROR, SKEW, SKEW_SQUARED = range(7)
+LATELY, RECENTLY, USUALLY, SUSPICION = range(4)
 
 
 class Record(NamedTuple):
@@ -32,7 +33,7 @@ class Mood(NamedTuple):
     """How the stream has behaved lately."""
 
     volatility: Floats  # (SEEN..DRIFT_STEP)
-    member_errors: Floats  # (4, member): one-step errors over three spans, and how suspect the member is
+    member_errors: Floats  # (LATELY..SUSPICION, member): one-step errors over three spans, and how suspect it is
 
 
 class Issued(NamedTuple):
@@ -65,7 +66,7 @@ class Blend(NamedTuple):
             zeros(BANDS, SKEW_SQUARED + 1),
             zeros(PHASES) + 1,
         )
-        mood = Mood(zeros(DRIFT_STEP + 1), zeros(4, members))
+        mood = Mood(zeros(DRIFT_STEP + 1), zeros(SUSPICION + 1, members))
         mood.volatility[:, FORECASTS], mood.volatility[:, DRIFT_STEP] = 1, -np.inf
         shapes = ((BANDS, members), (members,), (BANDS, SIGNS), (SIGNS + 1,), (PHASES,), (BANDS, 2))
         return cls(record, mood, Issued(*(zeros(lanes, *shape) for shape in shapes)))

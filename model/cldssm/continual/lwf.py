@@ -38,12 +38,13 @@ class LearningWithoutForgetting:
         return Summaries.blank(sizes.targets, sizes.controls)._asdict()
 
     def learn(self, task: Task, weights: Floats, state: Arrays) -> Outcome:
-        rows = cast("Windows", task.data).task
+        data = cast("Windows", task.data)
+        rows = data.task
         past = Summaries(**state)
         past = past._replace(rows=past.rows * task.adaptation.retention)
         weight = task.weight * min(LARGEST_SHARE, past.rows.sum() / len(rows))
         penalty = _distillation(task, weights, past, weight) if weight else None
-        fit = replace(task, data=cast("Windows", task.data).altered(_some_without_season)).fit(weights, penalty)
+        fit = replace(task, data=data.altered(_some_without_season)).fit(weights, penalty)
         return Outcome(fit, past.added(Summaries.of(rows))._asdict())
 
 

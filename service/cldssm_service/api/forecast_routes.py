@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from cldssm_service.api.batches import Outcomes, each, outcome
 from cldssm_service.api.bodies import asks, read_json, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
-from cldssm_service.api.requests import Addressed, ControlsBody, ForecastBatch, ForecastBody, ForecastQuery, Strict
+from cldssm_service.api.requests import Addressed, ControlsBody, ForecastBatch, ForecastBody, ForecastQuery, NoQuery
 from cldssm_service.offload import offload
 from cldssm_service.spreadsheet import forecast_csv
 from cldssm_service.streams.answers import ControlsAnswer, ForecastAnswer
@@ -37,7 +37,7 @@ async def post_forecast(request: Request) -> Response:
 
 
 @router.post("/batch/forecast", response_model=Outcomes[ForecastAnswer], openapi_extra=takes(ForecastBatch))
-async def forecast_many(request: Request, query: Annotated[Strict, Query()]) -> Response:
+async def forecast_many(request: Request, query: NoQuery) -> Response:
     """Forecast many streams. Each succeeds or fails alone."""
     streams, allowance = streams_of(request), Allowance()
     asked = ForecastBatch.model_validate(await read_json(request)).requests

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from cldssm_service.api.batches import Outcomes, each, outcome
 from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
-from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, Strict, WithdrawQuery
+from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, NoQuery, WithdrawQuery
 from cldssm_service.api.uploads import read_upload
 from cldssm_service.streams.answers import IngestAnswer, Withdrawal
 from cldssm_service.streams.ingest import Idempotency, Ingest, ingest
@@ -46,7 +46,7 @@ async def add_rows(request: Request) -> Response:
     response_model=Outcomes[IngestAnswer],
     openapi_extra=takes(IngestBatch) | {"parameters": [IDEMPOTENCY_KEY]},
 )
-async def add_rows_to_many(request: Request, query: Annotated[Strict, Query()]) -> Response:
+async def add_rows_to_many(request: Request, query: NoQuery) -> Response:
     """Add rows to many streams. Each succeeds or fails alone."""
     content = await read_body(request)
     batch = IngestBatch.model_validate(parse_json(content))

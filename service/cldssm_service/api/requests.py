@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote
 
-from fastapi import Path
+from fastapi import Path, Query
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from cldssm.errors import InvalidInputError
@@ -27,6 +27,9 @@ PathName = Annotated[str, Path(), AfterValidator(lambda encoded: checked_name(un
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+NoQuery = Annotated[Strict, Query()]
 
 
 class Addressed(Strict):

@@ -8,7 +8,7 @@ from cldssm.errors import InvalidInputError
 from cldssm.settings import Settings
 from cldssm_service.api.bodies import read_body, read_json, streams_of, takes
 from cldssm_service.api.replies import reply
-from cldssm_service.api.requests import HistoryQuery, PathName, RollbackBody, Strict
+from cldssm_service.api.requests import HistoryQuery, NoQuery, PathName, RollbackBody
 from cldssm_service.streams.answers import HistoryAnswer, StreamAnswer, StreamList
 from cldssm_service.streams.cache import with_defaults
 from cldssm_service.streams.history import history
@@ -19,7 +19,6 @@ from cldssm_service.streams.transfer import export_stream, import_stream
 router = APIRouter(tags=["streams"])
 
 BINARY = "application/octet-stream"
-NoQuery = Annotated[Strict, Query()]
 
 
 @router.get("/streams", response_model=StreamList)

@@ -7,6 +7,7 @@ from typer import Option
 
 from cldssm.errors import InvalidInputError
 from cldssm_service.cli.display import say
+from cldssm_service.cli.options import given
 
 if TYPE_CHECKING:
     from cldssm_service.config import ServerConfig
@@ -69,4 +70,4 @@ def _announce_demo(url: str) -> None:
 def _config(**flags: Any) -> "ServerConfig":
     from cldssm_service.config import ServerConfig
 
-    return ServerConfig(**{name: value for name, value in flags.items() if value is not None})
+    return ServerConfig(**given(**flags))
