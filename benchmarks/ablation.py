@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cases import Case, add_case_arguments, geometric_mean, load_cases
-from cldssm.dssm.model import DeepModel
-from cldssm.live import retuning
-from cldssm.live.members import NAMES, Members
+from cldssm.members.dssm.model import DeepModel
+from cldssm.pipeline import retuning
+from cldssm.pipeline.members import NAMES, Members
 
 KINDS = ["structural", "network", "autoregression", "profile", "trend", "last value"]
 

@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 
 from benchmarks.figures import add_output_option, figure, show
 from cldssm.continual import METHODS
-from cldssm.dssm.model import DeepModel
-from cldssm.dssm.series import Series
+from cldssm.members.dssm.model import DeepModel
+from cldssm.members.dssm.series import Series
 from cldssm.settings import Settings
 
 TASKS, ROWS, REGIMES, CONTEXT, HORIZON = 50, 600, 4, 40, 20

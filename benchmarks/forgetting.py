@@ -13,8 +13,8 @@ import pandas as pd
 
 from benchmarks.figures import add_output_option, figure, show
 from cldssm.continual import METHODS
-from cldssm.dssm.model import DeepModel
-from cldssm.dssm.series import Series
+from cldssm.members.dssm.model import DeepModel
+from cldssm.members.dssm.series import Series
 from cldssm.settings import Settings
 
 CONTEXT_ROWS = 50

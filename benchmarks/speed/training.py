@@ -10,14 +10,14 @@ import pandas as pd
 import torch
 
 from cldssm import Forecaster
-from cldssm.dssm.architecture import Architecture
-from cldssm.dssm.block import new_adjoints, new_tape
-from cldssm.dssm.kernels import parts
-from cldssm.dssm.kernels.filter import filter_adjoint, run_filter
-from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.passes import Mapper, in_turn, thread_pool
-from cldssm.dssm.settings import ModelSettings
-from cldssm.simd import LANES, zeros
+from cldssm.compiled.simd import WIDTH, zeros
+from cldssm.members.dssm.architecture import Architecture
+from cldssm.members.dssm.block import new_adjoints, new_tape
+from cldssm.members.dssm.kernels import parts
+from cldssm.members.dssm.kernels.filter import filter_adjoint, run_filter
+from cldssm.members.dssm.kernels.live import NOISE_DRAWS
+from cldssm.members.dssm.passes import Mapper, in_turn, thread_pool
+from cldssm.settings.network import ModelSettings
 from tests.dssm import oracle
 
 WINDOWS, STEPS, TARGETS, CONTROLS, TASK_ROWS = 32, 50, 3, 5, 4368
@@ -29,13 +29,13 @@ class Passes:
     """One problem for every contender: the Gaussian loss of the filter, and its gradient by weights and drives."""
 
     def __init__(self, members: int, latent: int, hidden: int) -> None:
-        random, blocks = np.random.default_rng(0), WINDOWS // LANES
+        random, blocks = np.random.default_rng(0), WINDOWS // WIDTH
         settings = ModelSettings(shared=latent - 2 * TARGETS, hidden=hidden, localised=False)
         self.shape = shape = Architecture(settings, TARGETS, 0, 0.0)
         self.size = int(shape.layout[parts.ENCODER_IN, 0])
         self.weights = shape.constrained(shape.first_weights(random))[0][: self.size]
         self.first, self.drives, self.observed = (
-            0.3 * random.standard_normal((blocks, *size, LANES), np.float32)
+            0.3 * random.standard_normal((blocks, *size, WIDTH), np.float32)
             for size in [(members, latent), (STEPS, shape.transition_drives), (STEPS, TARGETS)]
         )
         self.draws = random.integers(0, NOISE_DRAWS, (blocks, STEPS))
@@ -149,7 +149,7 @@ def time_close() -> None:
     rows.insert(0, "time", pd.date_range("2024-01-01", periods=len(rows), freq="10min"))
     ours, eager = (prepared_close(rows) for _ in range(2))
     times = {"cldssm": ours()}
-    with mock.patch("cldssm.dssm.network.Network", oracle.EagerNetwork):
+    with mock.patch("cldssm.members.dssm.network.Network", oracle.EagerNetwork):
         times["eager torch"] = eager()
     report(f"A whole close of {TASK_ROWS} simulated rows", times)
 

@@ -9,24 +9,25 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ValidationError
 
-from cldssm import archive, limits, snapshot
-from cldssm.closing import due_boundary
+from cldssm import limits
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.forecast import Component, Forecast, check_horizon, quantile_levels
-from cldssm.grid import Grid
-from cldssm.grid_inference import SAMPLE_ROWS, infer_grid
-from cldssm.intake import read_rows
-from cldssm.ledger import Ledger, Past
-from cldssm.live import prediction
-from cldssm.live.learning import Progress, learn_task, relearn_task
-from cldssm.live.performance import performance
-from cldssm.live.tracker import Tracker
+from cldssm.pipeline import prediction
+from cldssm.pipeline.learning import Progress, learn_task, relearn_task
+from cldssm.pipeline.performance import performance
+from cldssm.pipeline.tracker import Tracker
 from cldssm.reports import History, Receipt, Scores, Summary, TaskReport
-from cldssm.request_rows import context_rows, future_controls
-from cldssm.review import Review, review_batch
-from cldssm.rows import Batch, Rows
+from cldssm.rows.batch import Batch, Rows
+from cldssm.rows.closing import due_boundary
+from cldssm.rows.intake import read_rows
+from cldssm.rows.log import Past, RowLog
+from cldssm.rows.requested import context_rows, future_controls
+from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
-from cldssm.snapshot import Snapshot
+from cldssm.storage import archive, snapshot
+from cldssm.storage.snapshot import Snapshot
+from cldssm.time.grid import Grid
+from cldssm.time.inference import SAMPLE_ROWS, infer_grid
 
 
 class Forecaster:
@@ -42,7 +43,7 @@ class Forecaster:
         except ValidationError as error:
             causes = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'settings'}: {e['msg']}" for e in error.errors())
             raise InvalidInputError(causes) from None
-        self._ledger = Ledger(len(settings.columns), Past.empty())
+        self._log = RowLog(len(settings.columns), Past.empty())
         self._start_from(Snapshot.blank(settings, Grid(), self._own_method))
 
     @property
@@ -51,12 +52,12 @@ class Forecaster:
 
     @property
     def open_rows(self) -> Rows:
-        return self._ledger.open_rows
+        return self._log.open_rows
 
     @property
     def sealed(self) -> list[Rows]:
         """The tasks that are closed but not yet learned, oldest first."""
-        return self._ledger.sealed
+        return self._log.sealed
 
     def observe(self, data: Any) -> Receipt:
         """Take rows: a DataFrame, a Series, records, lists or numbers. A faulty row does not stop the others."""
@@ -84,11 +85,11 @@ class Forecaster:
         """Forecast from the last row, or from the rows of `context`. Future controls not given are estimated."""
         check_horizon(horizon)
         levels = quantile_levels(quantiles, level)
-        model, state, origin = self._snapshot.model, self._tracker.state, self._ledger.last_key
+        model, state, origin = self._snapshot.model, self._tracker.state, self._log.last_key
         if origin is None:
             raise ConflictError("there is nothing to forecast from; send at least one row first")
         if context is not None:
-            rows = context_rows(context, self._ledger.rows.timed, origin + 1, self.settings)
+            rows = context_rows(context, self._log.rows.timed, origin + 1, self.settings)
             state, origin = prediction.conditioned(model, state, rows), int(rows.keys[-1])
         component = prediction.chosen_component(model, component, has_context=context is not None)
         # After a rollback or a discarded task, the state ends before the last row.
@@ -110,9 +111,9 @@ class Forecaster:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learned state and the rows that are not learned yet. An old file is replaced atomically."""
-        header, arrays = snapshot.encode(self._snapshot, self._ledger.past)
-        rows = self._ledger.rows
-        log = {"timed": rows.timed, "boundaries": self._ledger.boundaries}
+        header, arrays = snapshot.encode(self._snapshot, self._log.past)
+        rows = self._log.rows
+        log = {"timed": rows.timed, "boundaries": self._log.boundaries}
         archive.write(Path(path), header | {"log": log}, arrays | {"log.keys": rows.keys, "log.values": rows.values})
 
     @classmethod
@@ -123,41 +124,41 @@ class Forecaster:
     # The same in small steps, for a caller that keeps the log itself.
 
     def read(self, data: Any) -> Batch:
-        latest = self._ledger.last_key if self._ledger.rows.timed else None
+        latest = self._log.last_key if self._log.rows.timed else None
         return read_rows(data, self.settings.columns, self.settings.timezone, latest)
 
     def review(self, batch: Batch, now: int | None = None) -> Review:
         """What the batch would do. `now` is the clock in microseconds, against which mistyped years are found."""
-        return review_batch(batch, self._ledger, self._snapshot.model.grid, now)
+        return review_batch(batch, self._log, self._snapshot.model.grid, now)
 
     def apply(self, rows: Rows) -> Scores:
         """Take reviewed rows. Any split of the same rows leaves the same state."""
         if not len(rows):
             return Scores(rows.keys, rows.values[:, : len(self.settings.targets)], [])
-        self._ledger.add(rows)
+        self._log.add(rows)
         return self._follow(rows)
 
     def close_due(self) -> int | None:
         """The key through which the service would now close the open task."""
-        return due_boundary(self._ledger, self._snapshot.model.grid, self.settings, self._tracker.state.drift_step)
+        return due_boundary(self._log, self._snapshot.model.grid, self.settings, self._tracker.state.drift_step)
 
     def seal(self, through: int | None = None) -> Rows | None:
         """End a task at the key `through`, or at the last row. Gives its rows, or None if they are too few."""
         task = self.open_rows if through is None else self.open_rows[: self.open_rows.through(through)]
         if len(task) < limits.MIN_TASK_ROWS:
             return None
-        self._ledger.boundaries.append(int(task.keys[-1]))
+        self._log.boundaries.append(int(task.keys[-1]))
         if self._grid() != self._snapshot.model.grid:
             self._start_from(self._snapshot)
         return task
 
     def learn(self, progress: Progress | None = None, train: bool = True) -> TaskReport:
         """Consolidate the oldest sealed task. Without `train` the network stays as it is."""
-        if not self._ledger.boundaries:
+        if not self._log.boundaries:
             raise ConflictError("no task is waiting to be learned; seal one first")
         task = self.sealed[0]
         model, state, report = learn_task(self._snapshot.model, self._snapshot.state, task, progress, train)
-        self._ledger.release_oldest()
+        self._log.release_oldest()
         self._start_from(self._snapshot.after_task(model, state, int(task.keys[-1])))
         return report
 
@@ -170,43 +171,43 @@ class Forecaster:
 
     def snapshot(self) -> bytes:
         """The state at the last learned boundary, without any row."""
-        return archive.pack(*snapshot.encode(self._snapshot, self._ledger.past))
+        return archive.pack(*snapshot.encode(self._snapshot, self._log.past))
 
     @classmethod
     def restore(cls, content: bytes, method: Any = None) -> Self:
         header, arrays = archive.unpack(content)
         saved, past = snapshot.decode(header, arrays, method)
-        ledger = Ledger(len(saved.model.settings.columns), past)
+        row_log = RowLog(len(saved.model.settings.columns), past)
         if "log" in header:
-            ledger.add(Rows(arrays["log.keys"], arrays["log.values"], header["log"]["timed"]))
-            ledger.boundaries = header["log"]["boundaries"]
-        return cls._assembled(saved, ledger, method)
+            row_log.add(Rows(arrays["log.keys"], arrays["log.values"], header["log"]["timed"]))
+            row_log.boundaries = header["log"]["boundaries"]
+        return cls._assembled(saved, row_log, method)
 
     def rolled_back(self, older: bytes) -> bytes:
         """A snapshot with an older one's model and state. The tasks since then stay closed, as a gap."""
         saved, _ = snapshot.decode(*archive.unpack(older), self._own_method)
         if not saved.tasks:
             saved = Snapshot.blank(self.settings, self._snapshot.model.grid, self._own_method)
-        return archive.pack(*snapshot.encode(saved.reconfigured(self.settings), self._ledger.past))
+        return archive.pack(*snapshot.encode(saved.reconfigured(self.settings), self._log.past))
 
     def reconfigured(self, settings: Settings) -> Self:
         """A copy with other settings. Until a task is closed, anything may change."""
-        if self._ledger.closed_through is not None:
+        if self._log.closed_through is not None:
             snapshot.check_change(self.settings, settings, self._snapshot.model.grid)
-        ledger = self._ledger.with_columns(self.settings.columns, settings.columns)
+        row_log = self._log.with_columns(self.settings.columns, settings.columns)
         if self._snapshot.tasks:
-            return self._assembled(self._snapshot.reconfigured(settings), ledger, self._own_method)
-        return self._assembled(Snapshot.blank(settings, Grid(), self._own_method), ledger, self._own_method)
+            return self._assembled(self._snapshot.reconfigured(settings), row_log, self._own_method)
+        return self._assembled(Snapshot.blank(settings, Grid(), self._own_method), row_log, self._own_method)
 
     def summary(self) -> Summary:
-        past, rows, model = self._ledger.past, self._ledger.rows, self._snapshot.model
+        past, rows, model = self._log.past, self._log.rows, self._snapshot.model
         return Summary(
             step=str(model.grid.step) if model.grid.step else self.settings.step,
             timed=rows.timed,
             rows=past.rows + len(rows),
             raw_rows=len(rows) + model.members.network.raw_rows,
             first_key=int(rows.keys[0]) if len(rows) and not past.rows else past.first_key,
-            last_key=self._ledger.last_key,
+            last_key=self._log.last_key,
             tasks_learned=self._snapshot.tasks,
             state_bytes=past.checksums.nbytes + sum(array.nbytes for array in self._snapshot.arrays().values()),
         )
@@ -219,13 +220,13 @@ class Forecaster:
         steps, fit = self._snapshot.state.trace
         drawn = ~np.isnan(fit).all(axis=1)
         keys = self._snapshot.model.grid.keys_of(steps[drawn])
-        boundaries = [*self._snapshot.boundaries, *self._ledger.boundaries]
-        return History(keys, fit[drawn], self._ledger.rows, self._tracker.anomalies, boundaries)
+        boundaries = [*self._snapshot.boundaries, *self._log.boundaries]
+        return History(keys, fit[drawn], self._log.rows, self._tracker.anomalies, boundaries)
 
     @classmethod
-    def _assembled(cls, saved: Snapshot, ledger: Ledger, method: Any) -> Self:
+    def _assembled(cls, saved: Snapshot, row_log: RowLog, method: Any) -> Self:
         forecaster = cls.__new__(cls)
-        forecaster._own_method, forecaster._ledger = method, ledger
+        forecaster._own_method, forecaster._log = method, row_log
         forecaster._start_from(saved)
         return forecaster
 
@@ -235,17 +236,17 @@ class Forecaster:
         if (grid := self._grid()) != saved.model.grid:
             self._snapshot = Snapshot.blank(self.settings, grid, self._own_method)
         self._tracker = Tracker(self._snapshot.model, self._snapshot.state)
-        rows = self._ledger.rows
+        rows = self._log.rows
         return self._tracker.follow(rows, rows) if len(rows) else None
 
     def _grid(self) -> Grid:
         """Until a task is learned, the grid is a function of the first task's earliest rows."""
-        if self._snapshot.tasks or (self._ledger.past.rows and not len(self._ledger.rows)):
+        if self._snapshot.tasks or (self._log.past.rows and not len(self._log.rows)):
             return self._snapshot.model.grid
         return infer_grid((self.sealed or [self.open_rows])[0], self.settings)
 
     def _follow(self, changed: Rows) -> Scores:
-        stored = self._ledger.rows
+        stored = self._log.rows
         early = len(stored) <= SAMPLE_ROWS or changed.keys[0] <= stored.keys[SAMPLE_ROWS - 1]
         if not (early and self._grid() != self._snapshot.model.grid and (every := self._start_from(self._snapshot))):
             return self._tracker.follow(stored, changed)

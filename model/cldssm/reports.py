@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cldssm.arrays import Floats, Ints
-from cldssm.rows import RowError, Rows
+from cldssm.rows.batch import RowError, Rows
 
 
 class Anomaly(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cldssm.dssm.model import DeepModel
-from cldssm.dssm.series import Series
 from cldssm.forecaster import Forecaster
+from cldssm.members.dssm.model import DeepModel
+from cldssm.members.dssm.series import Series
 
 
 def warm_up(training: bool = False) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cldssm.continual import METHODS, Outcome
-from cldssm.dssm.model import DeepModel
 from cldssm.errors import InvalidInputError
+from cldssm.members.dssm.model import DeepModel
 from tests.dssm.streams import HOUR, driven, error, forecast, new_model, settings_of, taught
 
 PROTECTING = [name for name in METHODS if name != "none"]

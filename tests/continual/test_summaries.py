@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cldssm.continual.summaries import SLOTS, Summaries
-from cldssm.dssm.series import Series
+from cldssm.members.dssm.series import Series
 from tests.dssm.streams import HOUR
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch.nn.functional import one_hot, pad, softsign
 
-from cldssm.dssm import architecture, stages
-from cldssm.dssm.kernels import parts
-from cldssm.dssm.kernels.encoder import SEASON_HEIGHT, YEAR_DAYS
-from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.network import Network, Prediction
-from cldssm.simd import LANES
+from cldssm.compiled.simd import WIDTH
+from cldssm.members.dssm import architecture, stages
+from cldssm.members.dssm.kernels import parts
+from cldssm.members.dssm.kernels.encoder import SEASON_HEIGHT, YEAR_DAYS
+from cldssm.members.dssm.kernels.live import NOISE_DRAWS
+from cldssm.members.dssm.network import Network, Prediction
 
 
 class Dynamics(NamedTuple):
@@ -106,7 +106,7 @@ class EagerNetwork(Network):
         present = ~targets.isnan() & torch.from_numpy(np.arange(context) < windows["context"][:, None])[..., None]
         observed = (targets.nan_to_num() - offset[:, :context]) / scale[:, :context] * present
         mean, deviation = self._recognise(matrix, observed, present)
-        draws = np.random.default_rng(seed).integers(0, NOISE_DRAWS, (-(-count // LANES), steps + 1))
+        draws = np.random.default_rng(seed).integers(0, NOISE_DRAWS, (-(-count // WIDTH), steps + 1))
         noise = noise_of(shape, self.settings.members, draws, weights.detach().numpy().dtype)[:, :count]
         model = dynamics(shape, architecture.SMALLEST_FRACTION + (architecture.LOGIT_GAIN * weights).sigmoid())
         model = model._replace(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cldssm.dssm.model import DeepModel
-from cldssm.dssm.series import Series
+from cldssm.members.dssm.model import DeepModel
+from cldssm.members.dssm.series import Series
 from cldssm.settings import Settings
 
 HOUR = 1 / 24

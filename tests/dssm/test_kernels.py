@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 import torch
 
-from cldssm.dssm.architecture import Architecture
-from cldssm.dssm.block import new_tape
-from cldssm.dssm.kernels import parts
-from cldssm.dssm.kernels.filter import run_filter
-from cldssm.dssm.kernels.live import NOISE_DRAWS
-from cldssm.dssm.live import LiveNetwork
-from cldssm.dssm.network import Network
-from cldssm.dssm.passes import thread_pool
-from cldssm.dssm.scaling import Scaling
-from cldssm.dssm.series import Series
-from cldssm.dssm.settings import ModelSettings, TrainingSettings
-from cldssm.dssm.stages import noise_table
-from cldssm.simd import LANES
+from cldssm.compiled.simd import WIDTH
+from cldssm.members.dssm.architecture import Architecture
+from cldssm.members.dssm.block import new_tape
+from cldssm.members.dssm.kernels import parts
+from cldssm.members.dssm.kernels.filter import run_filter
+from cldssm.members.dssm.kernels.live import NOISE_DRAWS
+from cldssm.members.dssm.live import LiveNetwork
+from cldssm.members.dssm.network import Network
+from cldssm.members.dssm.passes import thread_pool
+from cldssm.members.dssm.scaling import Scaling
+from cldssm.members.dssm.series import Series
+from cldssm.members.dssm.stages import noise_table
+from cldssm.settings.network import ModelSettings, TrainingSettings
 from tests.dssm.oracle import EagerNetwork
 
 TRAINING = TrainingSettings(members=5)
@@ -103,8 +103,8 @@ def linear_model(members=8):
 
 def test_the_ensemble_approaches_the_kalman_filter_as_the_root_of_its_size():
     shape, weights, observed, exact = linear_model()
-    lanes = np.float32(observed[..., None].repeat(LANES, axis=2))
-    inputs = np.zeros((60, shape.drives, LANES), np.float32), np.nan_to_num(lanes), np.float32(~np.isnan(lanes))
+    lanes = np.float32(observed[..., None].repeat(WIDTH, axis=2))
+    inputs = np.zeros((60, shape.drives, WIDTH), np.float32), np.nan_to_num(lanes), np.float32(~np.isnan(lanes))
     sizes, errors = [16, 64, 256], []
     for members in sizes:
         first = 0.3 * noise_table(members, shape.latent, False)[:, : shape.latent]

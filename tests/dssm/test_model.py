@@ -8,10 +8,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cldssm.dssm.model import DeepModel, State
-from cldssm.dssm.series import Series
-from cldssm.dssm.windows import Windows
 from cldssm.errors import ConflictError, StateFormatError
+from cldssm.members.dssm.model import DeepModel, State
+from cldssm.members.dssm.series import Series
+from cldssm.members.dssm.windows import Windows
 from cldssm.settings import Settings
 from tests.dssm.streams import HOUR, driven, error, forecast, new_model, settings_of, taught
 
@@ -167,7 +167,7 @@ def test_the_default_state_is_small():
 
 def test_a_model_is_restored_without_torch():
     code = (
-        "import sys; from cldssm.dssm.model import DeepModel; from cldssm.settings import Settings;"
+        "import sys; from cldssm.members.dssm.model import DeepModel; from cldssm.settings import Settings;"
         "model = DeepModel(Settings(targets=['x']), 0, 0); model.with_arrays(model.to_arrays());"
         "assert 'torch' not in sys.modules"
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cldssm.intake import read_rows
+from cldssm.rows.intake import read_rows
 
 NOON = 1_709_294_400  # 2024-03-01T12:00:00Z
 BERLIN = "Europe/Berlin"

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cldssm.errors import InvalidInputError
-from cldssm.intake import infer_columns, read_rows
+from cldssm.rows.intake import infer_columns, read_rows
 
 NAN = math.nan
 

@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from cldssm import ConflictError, Forecaster, InvalidInputError, Settings, StateFormatError, archive
-from cldssm.dssm.model import DeepModel
-from cldssm.live.lanes import LANES
+from cldssm import ConflictError, Forecaster, InvalidInputError, Settings, StateFormatError
+from cldssm.combiner.lanes import LANES
+from cldssm.members.dssm.model import DeepModel
+from cldssm.storage import archive
 from tests.library.series import assert_same_forecast, daily_wave, error, forecaster, frame, observed
 
 CONTROL = np.random.default_rng(3).normal(size=900)

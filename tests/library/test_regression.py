@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cldssm.structural import kalman
+from cldssm.members.regression import kalman
 
 
 def textbook_predictions(features, decay, variance, noise, values):

@@ -5,7 +5,7 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.backtest.observed import Observed
 from cldssm.backtest.scores import DECILES, Predictions
-from cldssm.durations import YEAR_DAYS
+from cldssm.time.durations import YEAR_DAYS
 
 _CYCLE_DAYS = (1 / 24, 1, 7, YEAR_DAYS)
 _SEASONS_BACK = 8  # how far to look for a value that is missing

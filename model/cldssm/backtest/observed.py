@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.grid import Grid
+from cldssm.time.grid import Grid
 
 
 @dataclass(frozen=True)

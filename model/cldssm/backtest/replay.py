@@ -14,11 +14,11 @@ from cldssm.backtest.scores import DECILES, LAST_VALUE, MODEL, SEASONAL_NAIVE, B
 from cldssm.errors import InvalidInputError
 from cldssm.forecast import Component, Forecast
 from cldssm.forecaster import Forecaster
-from cldssm.grid import Grid
-from cldssm.grid_inference import infer_grid
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
+from cldssm.rows.stepping import averaged
 from cldssm.settings import Settings
-from cldssm.stepping import averaged
+from cldssm.time.grid import Grid
+from cldssm.time.inference import infer_grid
 
 ORIGINS = 56
 MAX_TRAININGS = 12

@@ -17,8 +17,8 @@ from cldssm.continual.task import Task
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from cldssm.dssm.network import Network, Prediction
-    from cldssm.dssm.windows import Windows
+    from cldssm.members.dssm.network import Network, Prediction
+    from cldssm.members.dssm.windows import Windows
 
 BATCH = 8
 USES_OF_A_BATCH = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Arrays, Floats, Ints
-from cldssm.dssm.series import Series
+from cldssm.members.dssm.series import Series
 
 SLOTS = 12
 HOURS = 24

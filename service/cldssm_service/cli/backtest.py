@@ -92,7 +92,7 @@ def _run(
 
 
 def _fitting_horizon(frame: Any, step: str | None) -> int:
-    from cldssm.durations import Duration
+    from cldssm.time.durations import Duration
 
     steps = len(frame)
     if step and "time" in frame:

@@ -13,7 +13,7 @@ from cldssm.errors import InvalidInputError
 from cldssm_service.cli.options import given
 
 if TYPE_CHECKING:
-    from cldssm.rows import RowError
+    from cldssm.rows.batch import RowError
     from cldssm_service.client.answers import UnusedRow
     from cldssm_service.tables import Table
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from cldssm.durations import Duration
 from cldssm.errors import ConflictError
+from cldssm.time.durations import Duration
 from cldssm_service.cli import options as opt
 from cldssm_service.cli.display import choices, counted, print_facts, print_json, progress_bar, say, warn
 from cldssm_service.cli.exits import ExitCode

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Ints
-from cldssm.durations import HOUR
-from cldssm.intake.shapes import frame_or_list, time_names
-from cldssm.intake.times import NO_TIME, read_time_cells, read_time_column
+from cldssm.rows.intake.shapes import frame_or_list, time_names
+from cldssm.time.durations import HOUR
+from cldssm.time.parsing import NO_TIME, read_time_cells, read_time_column
 
 _BATCH_ROWS = 10_000
 _BATCH_CELLS = 100_000  # with the longest names, still under the default limit on a body

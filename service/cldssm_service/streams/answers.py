@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, GetPydanticSchema
 
 from cldssm.arrays import Floats, Ints
-from cldssm.durations import SECOND
 from cldssm.reports import Anomaly
 from cldssm.settings import Settings
+from cldssm.time.durations import SECOND
 from cldssm_service.streams.record import Faults, JobStatus
 
 Time = str | int  # ISO 8601 in UTC, or a step number

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cldssm.errors import StateFormatError
-from cldssm.rows import Rows, concatenate
+from cldssm.rows.batch import Rows, concatenate
 
 _HEADER = struct.Struct("<I?xH")  # rows, timed, columns
 _NUMBER_BYTES = 8

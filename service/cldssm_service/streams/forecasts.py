@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cldssm.durations import SECOND
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.forecast import Forecast
-from cldssm.intake import read_rows
-from cldssm.rows import Batch, Rows
+from cldssm.rows.batch import Batch, Rows
+from cldssm.rows.intake import read_rows
+from cldssm.time.durations import SECOND
 from cldssm_service import limits
 from cldssm_service.offload import offload
 from cldssm_service.streams.answers import (

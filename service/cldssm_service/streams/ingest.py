@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from cldssm.durations import Duration
 from cldssm.errors import ConflictError, InvalidInputError
-from cldssm.intake import infer_columns
-from cldssm.review import Review
-from cldssm.rows import Batch, RowError, Rows
+from cldssm.rows.batch import Batch, RowError, Rows
+from cldssm.rows.intake import infer_columns
+from cldssm.rows.review import Review
 from cldssm.settings import Settings
+from cldssm.time.durations import Duration
 from cldssm_service import limits, metrics
 from cldssm_service.errors import BacklogFullError
 from cldssm_service.offload import offload

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import orjson
 
-from cldssm.rows import concatenate
+from cldssm.rows.batch import concatenate
 from cldssm.settings import Settings
 from cldssm_service.streams.answers import (
     OpenTask,

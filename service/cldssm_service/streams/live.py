@@ -6,7 +6,7 @@ from typing import Self
 from cldssm import Forecaster
 from cldssm.forecast import Forecast
 from cldssm.reports import Anomaly
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
 from cldssm_service.errors import TooLargeError
 from cldssm_service.limits import MAX_BODY_VALUES
 from cldssm_service.offload import offload

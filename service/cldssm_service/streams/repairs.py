@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import replace
 
 from cldssm.errors import ConflictError, InvalidInputError
-from cldssm.intake import read_rows
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
+from cldssm.rows.intake import read_rows
 from cldssm_service.errors import NotFoundError
 from cldssm_service.streams.answers import Withdrawal
 from cldssm_service.streams.cache import Streams

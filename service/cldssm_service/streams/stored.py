@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
 from cldssm_service.errors import NotFoundError, UnavailableError
 from cldssm_service.store.base import Change, Receipt, Stamp, Store
 from cldssm_service.streams.entries import decode_log, encode_rows

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 
 from cldssm import Forecaster
 from cldssm.errors import ConflictError, StateFormatError
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.entries import decode_rows, encode_rows
 from cldssm_service.streams.live import replay

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Floats, Ints
-from cldssm.durations import SECOND
 from cldssm.errors import InvalidInputError
+from cldssm.time.durations import SECOND
 from cldssm_service.tables.grid import distinct, is_text
 
 SHARED_TIMES = 0.6  # with fewer times than this for each row, the repeats are more than corrections

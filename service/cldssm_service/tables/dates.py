@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cldssm.arrays import Flags, Ints
-from cldssm.durations import DAY, HOUR, MINUTE, SECOND
 from cldssm.errors import InvalidInputError
-from cldssm.intake.times import FIRST_YEAR, LAST_YEAR, NO_TIME
+from cldssm.time.durations import DAY, HOUR, MINUTE, SECOND
+from cldssm.time.parsing import FIRST_YEAR, LAST_YEAR, NO_TIME
 from cldssm_service.tables.grid import Column, distinct
 
 # How the months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from cldssm.errors import InvalidInputError
-from cldssm.rows import RowError
+from cldssm.rows.batch import RowError
 from cldssm_service.tables.grid import Grid
 from cldssm_service.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from cldssm_service.tables.options import TableOptions

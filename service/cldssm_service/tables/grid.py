@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Ints
-from cldssm.rows import RowError
+from cldssm.rows.batch import RowError
 
 Column: TypeAlias = "pd.Series[Any]"
 

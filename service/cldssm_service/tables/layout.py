@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from cldssm.intake.shapes import SINGLE_TARGET, positional_names
+from cldssm.rows.intake.shapes import SINGLE_TARGET, positional_names
 from cldssm_service.tables.dates import looks_like_time
 from cldssm_service.tables.numbers import MISSING_WORDS, looks_like_number
 from cldssm_service.tables.time_column import time_name_rank

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from cldssm.errors import InvalidInputError
-from cldssm.intake.cells import shown
-from cldssm.intake.local_clock import to_utc
-from cldssm.intake.times import Stamps
-from cldssm.rows import RowError
+from cldssm.rows.batch import RowError
+from cldssm.rows.intake.cells import shown
 from cldssm.settings import TIME_NAMES
+from cldssm.time.local_clock import to_utc
+from cldssm.time.parsing import Stamps
 from cldssm_service.tables import checks
 from cldssm_service.tables.dates import Dates
 from cldssm_service.tables.formats import read_grid

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cldssm.errors import InvalidInputError
-from cldssm.grid import from_local
-from cldssm.grid_inference import SAMPLE_ROWS, infer_grid
-from cldssm.rows import RowError, Rows
+from cldssm.rows.batch import RowError, Rows
 from cldssm.settings import Settings
+from cldssm.time.grid import from_local
+from cldssm.time.inference import SAMPLE_ROWS, infer_grid
 from cldssm_service.tables import checks
 from cldssm_service.tables.grid import Grid, distinct
 from cldssm_service.tables.options import MAX_SERIES, TableOptions

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cldssm.durations import SECOND
 from cldssm.errors import InvalidInputError
-from cldssm.intake.times import NO_TIME, read_iso_column, read_time_column
 from cldssm.settings import TIME_NAMES
+from cldssm.time.durations import SECOND
+from cldssm.time.parsing import NO_TIME, read_iso_column, read_time_column
 from cldssm_service.tables.dates import Dates, looks_like_clock, looks_like_date, read_dates
 from cldssm_service.tables.grid import Column, is_text
 from cldssm_service.tables.options import TableOptions

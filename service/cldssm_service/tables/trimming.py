@@ -8,9 +8,9 @@ import pandas as pd
 
 from cldssm.arrays import Flags
 from cldssm.errors import InvalidInputError
-from cldssm.intake.cells import shown
-from cldssm.intake.times import NO_TIME
-from cldssm.rows import RowError
+from cldssm.rows.batch import RowError
+from cldssm.rows.intake.cells import shown
+from cldssm.time.parsing import NO_TIME
 from cldssm_service.tables import checks
 from cldssm_service.tables.dates import Dates
 from cldssm_service.tables.grid import Grid, is_text, lines_named

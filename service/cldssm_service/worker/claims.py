@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
 from cldssm_service.config import ServerConfig
 from cldssm_service.store.base import Store
 from cldssm_service.streams.entries import decode_rows, encode_rows

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from cldssm import Forecaster
 from cldssm.errors import CldssmError
-from cldssm.rows import Rows
+from cldssm.rows.batch import Rows
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import NotFoundError, UnavailableError
 from cldssm_service.store.base import Store

@@ -1,0 +1,56 @@
+"""The forecasts that a stream issues itself, so that it can score every member out of sample.
+
+A lane is one such forecast in flight. Lane 0 restarts on every row; the others take turns, each running for
+about a horizon. A lane's lead is how many steps it is past its origin, and 0 while it rests.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cldssm.arrays import Ints
+from cldssm.compiled.jit import kernel
+
+LANES = 4
+SHORTEST_REACH, LONGEST_REACH = 12, 2048
+LAST_STEP, AGE, NEXT_START, STARTS = range(4)
+_GOLDEN = 0.6180339887498949
+
+
+class Lanes(NamedTuple):
+    clock: Ints  # LAST_STEP, AGE, NEXT_START, STARTS
+    leads: Ints
+
+    @classmethod
+    def blank(cls) -> "Lanes":
+        return cls(np.zeros(4, np.int64), np.zeros(LANES, np.int64))
+
+
+def reach_of(horizon: int) -> int:
+    """The longest lead that is scored."""
+    return min(max(horizon, SHORTEST_REACH), LONGEST_REACH)
+
+
+@kernel
+def schedule(lanes: Lanes, steps: Ints, reach: int) -> tuple[Ints, Ints]:
+    """Each row's leads (row, lane), and the number of steps that were jumped before it."""
+    clock, current = lanes
+    leads, jumps = np.empty((len(steps), LANES), np.int64), np.zeros(len(steps), np.int64)
+    for row in range(len(steps)):
+        if clock[AGE]:
+            jumps[row] = abs(steps[row] - clock[LAST_STEP] - 1)
+        for lane in range(1, LANES):
+            running = 0 < current[lane] < reach and not jumps[row]
+            current[lane] = current[lane] + 1 if running else 0
+        current[0] = 1
+        if clock[AGE] >= max(clock[NEXT_START], 1):
+            current[1 + clock[STARTS] % (LANES - 1)] = 1
+            clock[STARTS] += 1
+            # A young stream starts lanes often. Uneven strides keep origins from locking to one time of day.
+            stride = min(1.05 * reach, clock[AGE] / 3) / (LANES - 1)
+            clock[NEXT_START] = clock[AGE] + max(1, round(stride * (0.7 + 0.6 * (clock[STARTS] * _GOLDEN % 1))))
+        for lane in range(LANES):
+            leads[row, lane] = current[lane]
+        clock[LAST_STEP] = steps[row]
+        clock[AGE] += 1
+    return leads, jumps

@@ -1,6 +1,0 @@
-"""From what a user hands over (records, numbers, lists, frames, arrays) to a `Batch`."""
-
-from cldssm.intake.columns import infer_columns
-from cldssm.intake.reader import read_rows
-
-__all__ = ["infer_columns", "read_rows"]

@@ -1,0 +1,1 @@
+"""The models that each offer candidate forecasts."""

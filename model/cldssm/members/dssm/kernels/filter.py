@@ -1,0 +1,174 @@
+"""The filter's time loop over eight windows at once, one in each lane, and its adjoint."""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from cldssm.arrays import Floats, Ints
+from cldssm.compiled.jit import helper, kernel
+from cldssm.compiled.simd import Tile, Vector, columns, part, repeat, rows, splat, tile, transpose
+from cldssm.members.dssm.kernels.layers import add_weight_gradient, clear, multiply, squash_adjoint
+from cldssm.members.dssm.kernels.parts import OBSERVATION_NOISE, PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
+from cldssm.members.dssm.kernels.step import advance, predict, shrinkage, update
+
+UNPOOLED = cast(bool, np.False_)  # a plain False would compile each callee once more, for the literal
+
+
+class Tape(NamedTuple):
+    """What the filter reads and writes. The last axis of each float array is the lane."""
+
+    drives: Floats  # [step, drive]
+    observed: Floats  # [assimilated step, target], zero where missing
+    present: Floats  # [assimilated step, target], 1 or 0
+    noise: Floats  # [member, draw]
+    draws: Ints  # [step], where each step's noise starts
+    reach: Ints  # [target, updated coordinate]
+    states: Floats  # [(step + 1) * member, latent]; the first ensemble is given
+    hidden: Floats  # [step * member, hidden]
+    anomalies: Floats  # [step * target, member]
+    gains: Floats  # [assimilated step * target, updated coordinate]
+    mean: Floats  # [step, target], given the rows before and the row's earlier targets
+    variance: Floats  # [step, target]
+
+
+class Adjoints(NamedTuple):
+    mean: Floats  # given
+    variance: Floats  # given
+    drives: Floats  # zeros
+    observed: Floats
+    state: Floats  # [member, latent], zeros; ends as the adjoint of the first ensemble
+    goal: Floats  # [member, latent], scratch
+    hidden: Floats  # [member, hidden], scratch
+    members: Floats  # [2, member], scratch
+
+
+@kernel
+def run_filter(weights: Floats, layout: Ints, tape: Tape) -> None:
+    members, latent, targets = len(tape.noise), tape.states.shape[1], len(tape.reach)
+    states, observed, present = tile(tape.states), tile(tape.observed), tile(tape.present)
+    means, variances, deviation = tile(tape.mean), tile(tape.variance), part(weights, layout, OBSERVATION_NOISE)
+    for t in range(means.rows):
+        before, after = rows(states, t * members, members), rows(states, (t + 1) * members, members)
+        drive, noise = repeat(tile(tape.drives), t, members), columns(tile(tape.noise), tape.draws[t], latent)
+        advance(weights, layout, before, drive, noise, rows(tile(tape.hidden), t * members, members), after)
+        for j in range(targets):
+            anomalies = rows(tile(tape.anomalies), t * targets + j, 1)
+            mean, spread = predict(after, j, anomalies, UNPOOLED)
+            noise_variance = deviation[0, j] * deviation[0, j]
+            variance = spread + noise_variance
+            means[t, j], variances[t, j] = mean, variance
+            if t < observed.rows:
+                terms = observed[t, j] - mean, shrinkage(noise_variance, variance), present[t, j] / variance
+                update(after, tape.reach, j, anomalies, terms, rows(tile(tape.gains), t * targets + j, 1), UNPOOLED)
+
+
+@kernel
+def filter_adjoint(weights: Floats, layout: Ints, tape: Tape, d: Adjoints, gradient: Floats) -> None:
+    """Add to `gradient` [weight, lane] and fill `d`. Undoing the updates uses up the tape's states."""
+    members, latent, targets = len(tape.noise), tape.states.shape[1], len(tape.reach)
+    states, observed, d_state, scratch = tile(tape.states), tile(tape.observed), tile(d.state), tile(d.members)
+    deviation, d_deviation = part(weights, layout, OBSERVATION_NOISE), part(gradient, layout, OBSERVATION_NOISE)
+    for t in range(len(tape.mean) - 1, -1, -1):
+        before, after = rows(states, t * members, members), rows(states, (t + 1) * members, members)
+        for j in range(targets - 1, -1, -1):
+            anomalies = rows(tile(tape.anomalies), t * targets + j, 1)
+            d_mean, d_variance = tile(d.mean)[t, j], tile(d.variance)[t, j]
+            clear(scratch)
+            if t < observed.rows:
+                variance, gains = tile(tape.variance)[t, j], rows(tile(tape.gains), t * targets + j, 1)
+                share = shrinkage(deviation[0, j] * deviation[0, j], variance)
+                terms = observed[t, j] - tile(tape.mean)[t, j], share, tile(tape.present)[t, j] / variance
+                d_innovation, d_log_share, d_log_precision = _undo_update(
+                    after, d_state, tape.reach, j, anomalies, terms, gains, scratch
+                )
+                tile(d.observed)[t, j] = d_innovation
+                d_mean -= d_innovation
+                d_variance += (0.5 * (1 - share) * d_log_share - d_log_precision) / variance
+                d_deviation[0, j] -= (1 - share) * d_log_share / deviation[0, j]
+            d_deviation[0, j] += 2 * deviation[0, j] * d_variance
+            _predict_adjoint(d_state, j, anomalies, d_mean, d_variance, scratch)
+        hidden, noise = rows(tile(tape.hidden), t * members, members), columns(tile(tape.noise), tape.draws[t], latent)
+        adjoints = d_state, tile(d.goal), tile(d.hidden), rows(tile(d.drives), t, 1)
+        _advance_adjoint(weights, layout, (before, noise, hidden, after), adjoints, gradient)
+
+
+@helper
+def _undo_update(
+    ensemble: Tile,
+    d_ensemble: Tile,
+    reach: Ints,
+    target: int,
+    anomalies: Tile,
+    terms: tuple[Vector, Vector, Vector],
+    gains: Tile,
+    scratch: Tile,
+) -> tuple[Vector, Vector, Vector]:
+    """Reverse `update`. Gives the adjoints of the innovation and of the logarithms of the other two terms.
+
+    Row 0 of `scratch` receives the anomalies' adjoint, and row 1 that of each member's move.
+    """
+    innovation, share, precision = terms
+    weight = precision * (1 / (ensemble.rows - 1))
+    d_innovation = d_share = d_log_precision = splat(ensemble, 0)
+    for k in range(gains.columns):
+        i, gain = reach[target, k], gains[0, k]
+        d_gain = splat(ensemble, 0)
+        for n in range(ensemble.rows):
+            d_gain += d_ensemble[n, i] * (innovation - share * anomalies[0, n])
+        d_log_precision += d_gain * gain
+        d_covariance = d_gain * weight
+        for n in range(ensemble.rows):
+            anomaly, d_member = anomalies[0, n], d_ensemble[n, i]
+            member = ensemble[n, i] - gain * (innovation - share * anomaly)
+            ensemble[n, i], d_ensemble[n, i] = member, d_member + d_covariance * anomaly
+            scratch[0, n] += d_covariance * member
+            scratch[1, n] += d_member * gain
+    for n in range(ensemble.rows):
+        d_innovation += scratch[1, n]
+        d_share -= scratch[1, n] * anomalies[0, n]
+        scratch[0, n] -= share * scratch[1, n]
+    return d_innovation, d_share * share, d_log_precision
+
+
+@helper
+def _predict_adjoint(
+    d_ensemble: Tile, target: int, anomalies: Tile, d_mean: Vector, d_variance: Vector, d_anomalies: Tile
+) -> None:
+    members = d_ensemble.rows
+    for n in range(members):
+        d_mean -= d_anomalies[0, n]
+    common, slope = d_mean * (1 / members), d_variance * (2 / (members - 1))
+    for n in range(members):
+        d_member = common + d_anomalies[0, n] + slope * anomalies[0, n]
+        d_ensemble[n, 2 * target] += d_member
+        d_ensemble[n, 2 * target + 1] += d_member
+
+
+@helper
+def _advance_adjoint(
+    weights: Floats, layout: Ints, tape: tuple[Tile, ...], adjoints: tuple[Tile, ...], gradient: Floats
+) -> None:
+    before, noise, hidden, after = tape
+    d_state, d_goal, d_hidden, d_drive = adjoints
+    rates, deviation = part(weights, layout, RATE), part(weights, layout, PROCESS_NOISE)
+    for i in range(d_state.columns):
+        rate = rates[0, i]
+        d_sum = d_moved = d_deviation = splat(d_state, 0)
+        for n in range(d_state.rows):
+            d_after = d_state[n, i]
+            d_sum += d_after
+            d_moved += d_after * (after[n, i] - before[n, i])
+            d_deviation += d_after * noise[n, i]
+            d_goal[n, i], d_state[n, i] = rate * d_after, (1 - rate) * d_after
+        d_drive[0, hidden.columns + i] = rate * d_sum
+        part(gradient, layout, RATE)[0, i] += (d_moved - deviation[0, i] * d_deviation) / rate
+        part(gradient, layout, PROCESS_NOISE)[0, i] += d_deviation
+    add_weight_gradient(part(gradient, layout, TRANSITION_OUT), hidden, d_goal)
+    zeros = repeat(d_drive, 0, hidden.rows)  # its first columns are not yet written
+    multiply(d_hidden, zeros, d_goal, transpose(part(weights, layout, TRANSITION_OUT)))
+    squash_adjoint(d_hidden, hidden)
+    for n in range(hidden.rows):
+        for i in range(hidden.columns):
+            d_drive[0, i] += d_hidden[n, i]
+    add_weight_gradient(part(gradient, layout, TRANSITION_IN), before, d_hidden)
+    multiply(d_state, d_state, d_hidden, transpose(part(weights, layout, TRANSITION_IN)))

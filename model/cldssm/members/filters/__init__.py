@@ -1,0 +1,1 @@
+"""A fixed bank of small filters that follow each target by itself."""

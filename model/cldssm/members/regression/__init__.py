@@ -1,0 +1,1 @@
+"""A regression on the calendar and the controls, whose weights drift."""

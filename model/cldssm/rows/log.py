@@ -1,0 +1,106 @@
+"""The rows that are not learned yet, the boundaries between their tasks, and what is known of earlier rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cldssm.arrays import Flags
+from cldssm.rows.batch import Rows, concatenate
+
+REMEMBERED_ROWS = 8192
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
+
+
+@dataclass(frozen=True)
+class Past:
+    """What is kept of the rows that are gone. Checksums tell a retry of the latest ones from a late row."""
+
+    checksums: NDArray[np.uint32]
+    rows: int = 0
+    timed: bool = False
+    first_key: int | None = None
+    last_key: int | None = None
+
+    @classmethod
+    def empty(cls) -> "Past":
+        return cls(np.zeros(REMEMBERED_ROWS, np.uint32))
+
+    def including(self, task: Rows) -> "Past":
+        checksums = np.concatenate([self.checksums, _checksums(task[-REMEMBERED_ROWS:])])[-REMEMBERED_ROWS:]
+        first = int(task.keys[0]) if self.first_key is None else self.first_key
+        return Past(checksums, self.rows + len(task), task.timed, first, int(task.keys[-1]))
+
+
+class RowLog:
+    """Rows in key order, in a buffer that doubles so that appending does not copy."""
+
+    rows: Rows
+    _buffer: Rows
+
+    def __init__(self, columns: int, past: Past) -> None:
+        self.past = past
+        self.boundaries: list[int] = []  # the last key of each sealed task
+        self._hold(Rows(np.empty(0, np.int64), np.empty((0, columns)), past.timed))
+
+    @property
+    def closed_through(self) -> int | None:
+        return self.boundaries[-1] if self.boundaries else self.past.last_key
+
+    @property
+    def last_key(self) -> int | None:
+        return int(self.rows.keys[-1]) if len(self.rows) else self.past.last_key
+
+    @property
+    def open_rows(self) -> Rows:
+        return self.rows[self.rows.through(self.boundaries[-1]) :] if self.boundaries else self.rows
+
+    @property
+    def sealed(self) -> list[Rows]:
+        ends = [self.rows.through(key) for key in self.boundaries]
+        return [self.rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+    def add(self, new: Rows) -> None:
+        """Insert or replace rows. Views that were handed out earlier keep their values."""
+        count = len(self.rows)
+        if count and new.keys[0] <= self.rows.keys[-1]:
+            self._hold(concatenate([self.rows, new]))
+            return
+        end = count + len(new)
+        if end > len(self._buffer):
+            size = max(end, 2 * count)
+            self._buffer = Rows(np.empty(size, np.int64), np.empty((size, new.values.shape[1])), new.timed)
+            self._buffer.keys[:count], self._buffer.values[:count] = self.rows.keys, self.rows.values
+        self._buffer.keys[count:end], self._buffer.values[count:end] = new.keys, new.values
+        self.rows = self._buffer[:end]
+
+    def release_oldest(self) -> None:
+        """Let go of the oldest sealed task's rows."""
+        end = self.rows.through(self.boundaries.pop(0))
+        self.past = self.past.including(self.rows[:end])
+        self._hold(self.rows[np.arange(end, len(self.rows))])
+
+    def with_columns(self, old: list[str], new: list[str]) -> "RowLog":
+        """A copy whose rows have the columns `new`. Those that `old` lacks are missing."""
+        padded = np.column_stack([self.rows.values, np.full(len(self.rows), np.nan)])
+        values = np.ascontiguousarray(padded[:, [old.index(name) if name in old else -1 for name in new]])
+        log = RowLog(len(new), self.past)
+        log._hold(Rows(self.rows.keys.copy(), values, self.rows.timed))
+        log.boundaries = [*self.boundaries]
+        return log
+
+    def received(self, closed: Rows) -> Flags:
+        """Which of these rows, whose keys lie in closed tasks, are known to have arrived with the same values."""
+        sealed = self.rows[: len(self.rows) - len(self.open_rows)]
+        known = np.concatenate([self.past.checksums, _checksums(sealed[np.isin(sealed.keys, closed.keys)])])
+        return np.isin(_checksums(closed), known)
+
+    def _hold(self, rows: Rows) -> None:
+        self._buffer = self.rows = rows if len(rows) else replace(rows, timed=self.past.timed)
+
+
+def _checksums(rows: Rows) -> NDArray[np.uint32]:
+    state = rows.keys.view(np.uint64) * _MIXER
+    for column in np.where(np.isnan(rows.values), np.inf, rows.values + 0.0).view(np.uint64).T:
+        state = (state ^ (state >> np.uint64(29)) ^ column ^ (column >> np.uint64(32))) * _MIXER
+    return (state >> np.uint64(32)).astype(np.uint32)

@@ -1,0 +1,1 @@
+"""What a value passes before the members see it."""

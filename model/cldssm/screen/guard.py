@@ -1,0 +1,102 @@
+"""Keep wild values from the members, and follow a change of units.
+
+A value is wild when it lies far outside the range that its column has recently kept to. Each isolated one widens
+that range, so spikes that recur are soon believed. A run of them is a lasting change.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cldssm.arrays import Floats, Ints
+from cldssm.compiled.jit import helper, kernel
+
+MARGIN = 2.0  # ranges beyond the range
+RANGE_MEMORY = 4000  # rows
+TRUSTED_ROWS = 12  # too few to know a range from
+LASTING_RUN = 8
+SMALLEST_FACTOR = 50.0  # of a change of unit
+SEEN, LOW, HIGH, RECENT, RUN, RUN_SUM = range(6)
+
+
+class Guard(NamedTuple):
+    """Members work in the user's values divided by `unit`."""
+
+    ranges: Floats  # (column, SEEN..RUN_SUM)
+    unit: Floats
+    earlier_unit: Floats
+    unit_since: Ints  # the step of the last change of unit
+    floor: Floats  # 0 until a negative value is seen
+
+    @classmethod
+    def blank(cls, columns: int) -> "Guard":
+        ones = np.ones(columns)
+        return cls(np.zeros((columns, 6)), ones, ones.copy(), np.zeros(columns, np.int64), np.zeros(columns))
+
+
+@kernel
+def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The values in the members' units, the same without the wild ones, and each row's units and floors."""
+    whole, tame = np.empty_like(values), np.empty_like(values)
+    units, floors = np.empty_like(values), np.empty_like(values)
+    for column in range(values.shape[1]):
+        known = guard.ranges[column]
+        for row in range(len(values)):
+            floors[row, column] = guard.floor[column]
+            value = values[row, column] / guard.unit[column]
+            wild = _is_wild(known, value)
+            if wild and known[RUN] + 1 >= LASTING_RUN:
+                _accept_change(guard, column, value, steps[row])
+                value, wild = values[row, column] / guard.unit[column], False
+            if wild:
+                known[RUN] += 1
+                known[RUN_SUM] += value
+            elif not np.isnan(value):
+                _include(known, value)
+            if value < 0:
+                guard.floor[column] = -np.inf
+            whole[row, column], tame[row, column] = value, np.nan if wild else value
+            units[row, column] = guard.unit[column]
+    return whole, tame, units, floors
+
+
+@helper
+def _is_wild(known: Floats, value: float) -> bool:
+    margin = MARGIN * (known[HIGH] - known[LOW])
+    outside = value > known[HIGH] + margin or value < known[LOW] - margin or 0 < value < known[LOW] / SMALLEST_FACTOR
+    return bool(known[SEEN] >= TRUSTED_ROWS and outside)
+
+
+@helper
+def _include(known: Floats, value: float) -> None:
+    if not known[SEEN]:
+        known[LOW] = known[HIGH] = known[RECENT] = value
+    if known[RUN]:
+        spike, width = known[RUN_SUM] / known[RUN], known[HIGH] - known[LOW]
+        reach = MARGIN * width if width else abs(spike - value)
+        known[LOW] = min(known[LOW], max(spike, known[LOW] - reach))
+        known[HIGH] = max(known[HIGH], min(spike, known[HIGH] + reach))
+        known[RUN] = known[RUN_SUM] = 0
+    known[SEEN] += 1
+    known[RECENT] += (value - known[RECENT]) / 2
+    known[LOW] = min(value, known[LOW] + (value - known[LOW]) / RANGE_MEMORY)
+    known[HIGH] = max(value, known[HIGH] + (value - known[HIGH]) / RANGE_MEMORY)
+
+
+@helper
+def _accept_change(guard: Guard, column: int, value: float, step: int) -> None:
+    """A power of ten that puts the run back in the old range is a new unit. The members follow any other change."""
+    known = guard.ranges[column]
+    mean = (known[RUN_SUM] + value) / (known[RUN] + 1)
+    known[RUN] = known[RUN_SUM] = 0
+    if not mean * known[RECENT] > 0:
+        return
+    digits = np.log10(mean / known[RECENT])
+    factor = 10.0 ** (3 * np.rint(digits / 3) if abs(digits) > 2.3 else np.rint(digits))
+    slack = (known[HIGH] - known[LOW]) / 4
+    if abs(digits) < np.log10(SMALLEST_FACTOR) or not known[LOW] - slack <= mean / factor <= known[HIGH] + slack:
+        return
+    unit = guard.unit[column] * factor
+    if abs(unit / guard.earlier_unit[column] - 1) < 1e-9:  # back again, so these are two regimes and not two units
+        known[LOW], known[HIGH] = min(known[LOW], known[RECENT] / factor), max(known[HIGH], known[RECENT] / factor)
+    guard.earlier_unit[column], guard.unit[column], guard.unit_since[column] = guard.unit[column], unit, step

@@ -1,0 +1,1 @@
+"""The saved form of a stream, and the migrations between its versions."""

@@ -1,1 +1,0 @@
-"""The members that learn on every row: seasonal profiles, an autoregression and a Kalman-filtered regression."""

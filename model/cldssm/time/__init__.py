@@ -1,0 +1,1 @@
+"""Where a row falls in time: durations, the grid, the calendar and its cycles."""

@@ -1,0 +1,56 @@
+"""Where steps fall on the local calendar."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from cldssm.arrays import Flags, Floats, Ints
+from cldssm.combiner.state import PHASES
+from cldssm.members.regression.design import season_days
+from cldssm.time.grid import Grid
+
+HOLIDAY_YEARS = range(1900, 2200)
+
+
+class Moments(NamedTuple):
+    steps: Ints
+    days: Floats  # since 1970 on the local clock
+    positions: Ints  # step numbers, moved by the changes of the local clock
+    phases: Ints  # the time of day, or of the year for longer steps
+    holidays: Flags
+
+
+class Calendar:
+    def __init__(self, grid: Grid, country: str | None) -> None:
+        self._grid, self._country = grid, country
+        self._first_day = float(grid.days_of(np.zeros(1, np.int64))[0])
+
+    def moments(self, steps: Ints) -> Moments:
+        grid, days = self._grid, self._grid.days_of(steps)
+        positions = steps
+        if grid.timezone != "UTC" and grid.step_days < 1:
+            positions = np.rint((days - self._first_day) / grid.step_days).astype(np.int64)
+        phases = (days * (PHASES / season_days(grid.step_days)) + 1e-6).astype(np.int64) % PHASES
+        return Moments(steps, days, positions, phases, self._on_holiday(days))
+
+    def with_holidays(self, moments: Moments, values: Floats) -> Floats:
+        """Append the holiday flag as the last control, if the stream names a country."""
+        return values if self._country is None else np.column_stack([values, moments.holidays])
+
+    def _on_holiday(self, days: Floats) -> Flags:
+        if self._country is None:
+            return np.zeros(len(days), bool)
+        dates = np.floor(days + 1e-9).astype(np.int64)
+        first, last = dates[[0, -1]].view("M8[D]").astype("M8[Y]").view(np.int64) + 1970
+        years = range(max(first, HOLIDAY_YEARS.start), min(last + 1, HOLIDAY_YEARS.stop))
+        return np.isin(dates, [day for year in years for day in _holidays(self._country, year)])
+
+
+@lru_cache(maxsize=1024)
+def _holidays(code: str, year: int) -> list[int]:
+    import holidays  # slow to import, and most streams name no country
+
+    country, _, region = code.partition("-")
+    dates = holidays.country_holidays(country, subdiv=region or None, years=year)
+    return [int(day) for day in np.array(list(dates), "M8[D]").view(np.int64)]

@@ -1,0 +1,95 @@
+"""The time grid: which step a time falls in, and which time a step stands for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cldssm.arrays import Floats, Ints
+from cldssm.time.durations import DAY, MONTH, Duration
+
+MONTH_END = 31
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Steps of whole days or months follow the local clock; shorter ones follow UTC."""
+
+    step: Duration | None = None  # None: the keys count steps, or a lone time has not shown its step yet
+    anchor: int = 0  # the time of step 0, on the clock that the steps follow
+    nearest: bool = True  # one reading a step goes to the nearest step; several are binned from the step's start
+    month_day: int = 1
+    timezone: str = "UTC"
+
+    @property
+    def step_days(self) -> float:
+        """Zero where there is no calendar."""
+        return self.step.length / DAY if self.step else 0.0
+
+    def steps_of(self, keys: Ints) -> Ints:
+        if self.step is None:
+            return keys - self.anchor
+        times = to_local(keys, self.timezone) if follows_local_clock(self.step) else keys
+        if self.step.months:
+            months = (_month_position(times) - _month_position(np.array([self.anchor]))) / self.step.months
+            return np.floor(months + 0.5 * self.nearest).astype(np.int64)
+        return (times - (self.anchor - self.nearest * (self.step.micros // 2))) // self.step.micros
+
+    def keys_of(self, steps: Ints) -> Ints:
+        if self.step is None:
+            return steps
+        times = self._times_of(self.step, steps)
+        return from_local(times, self.timezone) if follows_local_clock(self.step) else times
+
+    def days_of(self, steps: Ints) -> Floats:
+        """Days since 1970 on the local clock, which is what daily and weekly patterns follow."""
+        if self.step is None:
+            return np.zeros(len(steps))
+        times = self._times_of(self.step, steps)
+        return (times if follows_local_clock(self.step) else to_local(times, self.timezone)) / DAY
+
+    def _times_of(self, step: Duration, steps: Ints) -> Ints:
+        if not step.months:
+            return self.anchor + steps * step.micros
+        months = month_of(np.array([self.anchor])) + steps * step.months
+        day = np.minimum(month_start(months) + (self.month_day - 1) * DAY, month_start(months + 1) - DAY)
+        return day + self.anchor % DAY
+
+
+def follows_local_clock(step: Duration) -> bool:
+    return step.micros % DAY == 0
+
+
+def to_local(times: Ints, timezone: str) -> Ints:
+    if timezone == "UTC":
+        return times
+    return _micros(pd.DatetimeIndex(times.view("M8[us]"), tz="UTC").tz_convert(timezone).tz_localize(None))
+
+
+def from_local(times: Ints, timezone: str) -> Ints:
+    if timezone == "UTC":
+        return times
+    index = pd.DatetimeIndex(times.view("M8[us]"))
+    return _micros(index.tz_localize(timezone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward"))
+
+
+def month_of(times: Ints) -> Ints:
+    """Months since 1970."""
+    return times.view("M8[us]").astype("M8[M]").view(np.int64)
+
+
+def month_start(months: Ints) -> Ints:
+    return months.view("M8[M]").astype("M8[us]").view(np.int64)
+
+
+def format_time(key: int) -> str:
+    return str(np.datetime64(key, "us")).removesuffix(".000000") + "Z"
+
+
+def _month_position(times: Ints) -> Floats:
+    months = month_of(times)
+    return np.asarray(months + np.minimum((times - month_start(months)) / MONTH, 0.999), np.float64)
+
+
+def _micros(index: pd.DatetimeIndex) -> Ints:
+    return index.to_numpy("M8[us]").view(np.int64)
