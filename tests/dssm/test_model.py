@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cldssm.errors import ConflictError, StateFormatError
-from cldssm.members.dssm.model import DeepModel, State
+from cldssm.members.dssm.model import DeepModel, NetworkState
 from cldssm.members.dssm.series import Series
 from cldssm.members.dssm.windows import Windows
 from cldssm.settings import Settings
@@ -27,7 +27,7 @@ def tracked(model, rows, lanes, cuts=()):
     arrays = rows.steps, rows.days, rows.targets, controls, random.random((len(rows), lanes)) < 0.1
     state, pieces = model.start(rows[:1], lanes), []
     for piece in zip(*(np.split(array, sorted(cuts)) for array in arrays), strict=True):
-        state = State(*(array.copy() for array in state))
+        state = NetworkState(*(array.copy() for array in state))
         pieces.append(model.track(state, *piece))
     return np.concatenate(pieces), state
 

@@ -11,14 +11,12 @@ import numpy as np
 from cldssm.arrays import Arrays, Floats
 from cldssm.continual.optimiser import Objective
 from cldssm.continual.protocol import Outcome, Sizes
+from cldssm.continual.sequences import Prediction, SequenceData, SequenceModel
 from cldssm.continual.summaries import Summaries
 from cldssm.continual.task import Task
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from cldssm.members.dssm.network import Network, Prediction
-    from cldssm.members.dssm.windows import Windows
 
 BATCH = 8
 USES_OF_A_BATCH = 8
@@ -30,7 +28,7 @@ LARGEST_SHARE = 1.0  # of the past against the new task, so that learning never 
 
 
 class LearningWithoutForgetting:
-    """Unlike the other methods, this one needs the deep state-space model and its windows."""
+    """Unlike the other methods, this one needs a `SequenceModel` and its `SequenceData`."""
 
     default_weight = 1.0
 
@@ -38,7 +36,7 @@ class LearningWithoutForgetting:
         return Summaries.blank(sizes.targets, sizes.controls)._asdict()
 
     def learn(self, task: Task, weights: Floats, state: Arrays) -> Outcome:
-        data = cast("Windows", task.data)
+        data = cast(SequenceData, task.data)
         rows = data.task
         past = Summaries(**state)
         past = past._replace(rows=past.rows * task.adaptation.retention)
@@ -54,9 +52,9 @@ def _some_without_season(windows: Arrays, random: np.random.Generator) -> Arrays
 
 
 def _distillation(task: Task, weights: Floats, past: Summaries, weight: float) -> Objective:
-    network, data = cast("Network", task.model), cast("Windows", task.data)
+    network, data = cast(SequenceModel, task.model), cast(SequenceData, task.data)
     batches = min(MOST_BATCHES, -(-task.optimiser.steps // USES_OF_A_BATCH))
-    drawn = past.draw(batches * BATCH, data.full_length, network.shape.step_days, task.random)
+    drawn = past.draw(batches * BATCH, data.full_length, network.step_days, task.random)
 
     def lesson(first: int) -> tuple[Arrays, int, Prediction]:
         windows = {name: values[first : first + BATCH] for name, values in drawn.items()}
@@ -69,7 +67,7 @@ def _distillation(task: Task, weights: Floats, past: Summaries, weight: float) -
 
     def penalty(moved: Tensor) -> Tensor:
         windows, seed, old = next(lessons)
-        new: Prediction = network(moved, windows, seed)
+        new = network.forward(moved, windows, seed)
         distance = (new.mean - old.mean).square() / old.variance + 0.5 * (new.variance / old.variance).log().square()
         return (0.5 * weight * LARGE_DISTANCE) * (distance / LARGE_DISTANCE).log1p().mean()
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Arrays, Floats, Ints
-from cldssm.members.dssm.series import Series
+from cldssm.continual.sequences import ScaledRows
 
 SLOTS = 12
 HOURS = 24
@@ -30,7 +30,7 @@ class Summaries(NamedTuple):
         return cls(np.zeros(SLOTS), np.zeros((SLOTS, 2)), *(np.zeros((SLOTS, *shape), np.float32) for shape in shapes))
 
     @classmethod
-    def of(cls, task: Series) -> "Summaries":
+    def of(cls, task: ScaledRows) -> "Summaries":
         """One task, in one slot."""
         values, hours = np.hstack([task.targets, task.controls]).astype(float), _hours(task.days)
         overall = _mean(values, 1, np.zeros(values.shape[1]))

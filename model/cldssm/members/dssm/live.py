@@ -16,7 +16,7 @@ from cldssm.members.dssm.stages import RECOGNITION_ROWS, Encoding, encode, noise
 CHUNK_VECTORS = 128  # of each of the encoder's units, so that its layers stay in the cache
 
 
-class State(NamedTuple):
+class NetworkState(NamedTuple):
     ensemble: Floats  # [member / 8, latent, 8]
     lanes: Floats  # [lane / 8, latent, 8], the forecasts that run beside the ensemble
     centre: Floats  # the scaling that was in force at the start
@@ -27,10 +27,10 @@ class State(NamedTuple):
         return Scaling(self.centre, self.spread)
 
 
-def blank_state(shape: Architecture, lanes: int, scaling: Scaling) -> State:
+def blank_state(shape: Architecture, lanes: int, scaling: Scaling) -> NetworkState:
     groups = shape.settings.members // WIDTH, max(1, -(-lanes // WIDTH))
     ensemble, forecasts = (np.zeros((count, shape.latent, WIDTH), np.float32) for count in groups)
-    return State(ensemble, forecasts, *scaling)
+    return NetworkState(ensemble, forecasts, *scaling)
 
 
 class LiveNetwork:
@@ -42,7 +42,7 @@ class LiveNetwork:
         self._noise = noise_table(shape.settings.members // WIDTH, shape.latent, True)
         self._model = self._weights, shape.layout, shape.reach, self._noise
 
-    def start(self, context: Series, lanes: int, scaling: Scaling) -> State:
+    def start(self, context: Series, lanes: int, scaling: Scaling) -> NetworkState:
         state, head = blank_state(self._shape, lanes, scaling), context[:RECOGNITION_ROWS]
         _, offset, scale = self._encode_steps(scaling, head.days, head.controls)
         observed = ((scaling.targets(head.targets) - offset) / scale)[..., None]
@@ -54,7 +54,7 @@ class LiveNetwork:
         return state
 
     def track(
-        self, state: State, steps: Ints, days: Floats, targets: Floats, controls: Floats, restart: Flags
+        self, state: NetworkState, steps: Ints, days: Floats, targets: Floats, controls: Floats, restart: Flags
     ) -> Floats:
         count, lanes = restart.shape
         if spare := len(state.lanes) * WIDTH - lanes:
@@ -67,12 +67,12 @@ class LiveNetwork:
             result[rows] = self._track_chunk(state, state.scaling.series(series), restart[rows])[:, :lanes]
         return result
 
-    def project(self, state: State, days: Floats, controls: Floats) -> Floats:
+    def project(self, state: NetworkState, days: Floats, controls: Floats) -> Floats:
         drives, offset, scale = self._encode_steps(state.scaling, days, controls)
         paths = self._roll_out(self._mean(state), self._noise[-1:], 0, drives, len(days))
         return state.scaling.restored(offset + scale * paths[:, 0, :, 0])
 
-    def moments(self, state: State, first_step: int, days: Floats, controls: Floats) -> tuple[Floats, Floats]:
+    def moments(self, state: NetworkState, first_step: int, days: Floats, controls: Floats) -> tuple[Floats, Floats]:
         """The ensemble forecast's mean and variance [step, target], in scaled units."""
         drives, offset, scale = self._encode_steps(state.scaling, days, controls)
         paths = self._roll_out(state.ensemble.copy(), self._noise, first_step, drives, len(days))
@@ -80,7 +80,7 @@ class LiveNetwork:
         noise = self._shape.matrix(self._weights, parts.OBSERVATION_NOISE)
         return offset + scale * members.mean(axis=-1), scale**2 * (members.var(axis=-1, ddof=1) + noise**2)
 
-    def _track_chunk(self, state: State, rows: Series, restart: Flags) -> Floats:
+    def _track_chunk(self, state: NetworkState, rows: Series, restart: Flags) -> Floats:
         groups, shape = len(state.lanes), self._shape
         days = rows.days.repeat(groups * WIDTH).reshape(-1, WIDTH)
         encoding = encode(shape, self._weights, days, rows.controls.reshape(len(days), WIDTH, shape.controls))
@@ -113,7 +113,7 @@ class LiveNetwork:
         rows, width = max(len(members), len(self._noise)), self._shape.transition_drives
         return empty(rows, width), empty(kernels.SCRATCH_ROWS, max(rows, width))
 
-    def _mean(self, state: State) -> Floats:
+    def _mean(self, state: NetworkState) -> Floats:
         """The ensemble's mean in every lane of one group."""
         mean = state.ensemble.mean(axis=(0, 2), keepdims=True, dtype=float)
         return np.array(mean.repeat(WIDTH, axis=2), np.float32)

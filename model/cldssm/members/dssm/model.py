@@ -15,19 +15,18 @@ from cldssm.continual.memory import NO_MEMORY, Memory
 from cldssm.continual.optimiser import Adam
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.members.dssm.architecture import shared_architecture
+from cldssm.members.dssm.augmentation import Augmentation
+from cldssm.members.dssm.effort import default_steps
 from cldssm.members.dssm.learned import Learned, fill_slots, mismatch
-from cldssm.members.dssm.live import LiveNetwork, State, blank_state
+from cldssm.members.dssm.live import LiveNetwork, NetworkState, blank_state
 from cldssm.members.dssm.passes import Pass, thread_pool
 from cldssm.members.dssm.scaling import NEVER, Scalings, fitted
 from cldssm.members.dssm.series import Series
-from cldssm.members.dssm.shifts import Shifts
 from cldssm.members.dssm.windows import Windows, blank_windows
 from cldssm.settings import Settings
 
-__all__ = ["DeepModel", "State"]
+__all__ = ["DeepModel", "NetworkState"]
 
-FEWEST_STEPS, MOST_STEPS = 30, 500
-SEASONAL_STEPS = 300  # calendar effects are learned sooner than dynamics, and then overfitted
 CONTEXT_ROWS = 512
 SCORED_WINDOWS = 64
 WEIGHT_DRAWS = 8
@@ -66,9 +65,12 @@ class DeepModel:
         return int(self._learned.slots.examples["rows"].sum())
 
     def learn(
-        self, task: Series, progress: Callable[[float], None] | None = None
+        self, task: Series, progress: Callable[[float], None] | None = None, share: float | None = None
     ) -> tuple["DeepModel", dict[str, list[float]]]:
-        """The model after one more task, and the curves of its loss and penalty."""
+        """The model after one more task, and the curves of its loss and penalty.
+
+        `share` is the weight, from 0 to 1, that the network has earned in the stream's forecasts, if that is known.
+        """
         from cldssm.members.dssm.network import Network, single_threaded_torch
 
         old, settings, training = self._learned, self._settings, self._settings.training
@@ -78,12 +80,12 @@ class DeepModel:
         unobserved = int(task.steps[-1]) - last_step - len(task)
         adaptation = Adaptation.after(settings.adaptation, training.half_life, len(task), unobserved)
         step_days = self._shape.step_days
-        shifts = Shifts(step_days, len(task) * step_days, (rows + len(task)) * step_days)
-        steps = training.steps or max(FEWEST_STEPS, min(len(task), SEASONAL_STEPS if shifts.seasonal else MOST_STEPS))
+        augmentation = Augmentation(step_days, len(task) * step_days, (rows + len(task)) * step_days)
+        steps = training.steps or default_steps(len(task), augmentation.seasonal, share)
         with single_threaded_torch(), thread_pool() as mapper:
             outcome, memory = Task(
                 model=Network(self._shape, training, mapper),
-                data=Windows(scalings.at(int(task.steps[0])).series(task), *self._window, shifts),
+                data=Windows(scalings.at(int(task.steps[0])).series(task), *self._window, augmentation),
                 prior=Gaussian(self._shape.resting_weights(), np.full(self._shape.size, PRIOR_PRECISION, np.float32)),
                 optimiser=Adam(steps, training.learning_rate, training.weight_decay, progress),
                 batch=training.batch,
@@ -111,15 +113,15 @@ class DeepModel:
         errors = (abs(predicted - truth) / fitted(task)[0].spread[: self._shape.targets])[~np.isnan(truth)]
         return float(errors.sum() / max(1, errors.size)) if np.isfinite(scaled).all() else np.inf
 
-    def blank_state(self, lanes: int) -> State:
+    def blank_state(self, lanes: int) -> NetworkState:
         return blank_state(self._shape, lanes, self._learned.scalings.at(NEVER - 1))
 
-    def start(self, context: Series, lanes: int) -> State:
+    def start(self, context: Series, lanes: int) -> NetworkState:
         """The state after the context: the recognition network gives its start, and the filter does the rest."""
         return self._live.start(context, lanes, self._learned.scalings.at(int(context.steps[-1])))
 
     def track(
-        self, state: State, steps: Ints, days: Floats, targets: Floats, controls: Floats, restart: Flags
+        self, state: NetworkState, steps: Ints, days: Floats, targets: Floats, controls: Floats, restart: Flags
     ) -> Floats:
         """Move `state` past the rows, and give what each lane predicted for them [row, lane, target].
 
@@ -128,12 +130,12 @@ class DeepModel:
         """
         return self._live.track(state, steps, days, targets, controls, restart)
 
-    def project(self, state: State, days: Floats, controls: Floats) -> Floats:
+    def project(self, state: NetworkState, days: Floats, controls: Floats) -> Floats:
         """What a lane that restarted now would predict [step, target]."""
         return self._live.project(state, days, controls)
 
     def forecast(
-        self, state: State, first_step: int, days: Floats, controls: Floats, levels: Sequence[float] | Floats
+        self, state: NetworkState, first_step: int, days: Floats, controls: Floats, levels: Sequence[float] | Floats
     ) -> tuple[Floats, Floats]:
         """The ensemble's mean [step, target] and the quantiles [step, target, level] of a normal with its variance."""
         draws = [network.moments(state, first_step, days, controls) for network in self._weight_draws()]

@@ -3,24 +3,19 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from cldssm.arrays import Arrays, Floats
+from cldssm.continual.sequences import Prediction
 from cldssm.members.dssm.architecture import Architecture
 from cldssm.members.dssm.passes import Mapper, Pass, in_turn
 from cldssm.settings.network import TrainingSettings
 
 DEGREES_OF_FREEDOM = 5.0
-
-
-class Prediction(NamedTuple):
-    mean: Tensor  # [window, step, target]
-    variance: Tensor
-    divergence: Tensor  # [window], of the recognition network's first state from its prior
 
 
 class _Filter(torch.autograd.Function):
@@ -41,6 +36,7 @@ class Network(torch.nn.Module):
     def __init__(self, shape: Architecture, training: TrainingSettings, mapper: Mapper = in_turn) -> None:
         super().__init__()
         self.shape, self.settings, self.mapper = shape, training, mapper
+        self.step_days = shape.step_days
 
     def forward(self, weights: Tensor, windows: Arrays, seed: int) -> Prediction:
         apply: Callable[..., tuple[Tensor, ...]] = _Filter.apply

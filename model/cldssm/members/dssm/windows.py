@@ -7,23 +7,22 @@ The steps after those are only scored. `rows` [window] counts the steps that are
 """
 
 import copy
-from collections.abc import Callable
 
 import numpy as np
 
 from cldssm.arrays import Arrays, Ints
+from cldssm.continual.sequences import Alteration
+from cldssm.members.dssm.augmentation import Augmentation
 from cldssm.members.dssm.series import Series
-from cldssm.members.dssm.shifts import Shifts
 
-NO_SHIFTS = Shifts()
-Alteration = Callable[[Arrays, np.random.Generator], Arrays]
+NO_AUGMENTATION = Augmentation()
 
 
 class Windows:
     """The windows of one scaled task. None spans a gap: past the end of its stretch of rows, a window is missing."""
 
-    def __init__(self, task: Series, context: int, tail: int, shifts: Shifts = NO_SHIFTS) -> None:
-        self._alterations: list[Alteration] = [shifts.apply]
+    def __init__(self, task: Series, context: int, tail: int, augmentation: Augmentation = NO_AUGMENTATION) -> None:
+        self._alterations: list[Alteration] = [augmentation.apply]
         self.task, self.full_context, self.full_length = task, context, context + tail
         edges = np.concatenate([[0], np.flatnonzero(np.diff(task.steps) != 1) + 1, [len(task)]])
         lengths = np.diff(edges)

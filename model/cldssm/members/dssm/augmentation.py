@@ -16,7 +16,7 @@ SEASON_WEEKS = 3.0
 LEVEL, CONTROL = 0.3, 0.3  # standard deviations, in scaled units
 
 
-class Shifts(NamedTuple):
+class Augmentation(NamedTuple):
     step_days: float = 0.0
     task_days: float = 0.0
     stream_days: float = 0.0  # of every task so far, this one included
