@@ -13,7 +13,7 @@ import safetensors.numpy
 from cldssm.arrays import Arrays
 from cldssm.errors import StateFormatError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # of states, records, exports and stores alike
 
 
 def pack(header: dict[str, Any], arrays: Arrays) -> bytes:
