@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from cldssm_service.streams.answers import IngestAnswer
+from cldssm_service.answers import IngestReport
 
 ROW_OUTCOMES = ("accepted", "updated", "duplicate", "late", "rejected")
 SECONDS_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
@@ -21,7 +21,7 @@ TASKS = Gauge("cldssm_tasks", "Tasks of all streams that are not yet learned.", 
 _ROWS_BY_OUTCOME = {outcome: ROWS.labels(outcome) for outcome in ROW_OUTCOMES}
 
 
-def count_rows(answer: IngestAnswer) -> None:
+def count_rows(answer: IngestReport) -> None:
     for outcome, counter in _ROWS_BY_OUTCOME.items():
         if count := getattr(answer, outcome):
             counter.inc(count)

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from cldssm_service.answers import IngestReport, Withdrawal
 from cldssm_service.api.batches import Outcomes, each, outcome
 from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, NoQuery, WithdrawQuery
 from cldssm_service.api.uploads import read_upload
-from cldssm_service.streams.answers import IngestAnswer, Withdrawal
 from cldssm_service.streams.ingest import Idempotency, Ingest, ingest
 from cldssm_service.streams.repairs import withdraw_rows
 
@@ -28,7 +28,7 @@ REPEATABLE = ("time", "target", "control", "missing")
 
 @router.post(
     "/ingest",
-    response_model=IngestAnswer | Outcomes[IngestAnswer],
+    response_model=IngestReport | Outcomes[IngestReport],
     openapi_extra=takes(IngestBody, "text/csv") | asks(CsvQuery, IDEMPOTENCY_KEY),
 )
 async def add_rows(request: Request) -> Response:
@@ -43,7 +43,7 @@ async def add_rows(request: Request) -> Response:
 
 @router.post(
     "/batch/ingest",
-    response_model=Outcomes[IngestAnswer],
+    response_model=Outcomes[IngestReport],
     openapi_extra=takes(IngestBatch) | {"parameters": [IDEMPOTENCY_KEY]},
 )
 async def add_rows_to_many(request: Request, query: NoQuery) -> Response:
@@ -66,7 +66,7 @@ async def _add_table(request: Request, content: bytes, query: CsvQuery) -> Respo
     return reply(await (_ingest_many(request, ingests) if is_long else ingest(streams, ingests[0])))
 
 
-async def _ingest_many(request: Request, ingests: list[Ingest]) -> Outcomes[IngestAnswer]:
+async def _ingest_many(request: Request, ingests: list[Ingest]) -> Outcomes[IngestReport]:
     streams = streams_of(request)
     return Outcomes(await each(ingests, lambda one: outcome(one.stream, ingest(streams, one))))
 

@@ -8,9 +8,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from cldssm_service import metrics
+from cldssm_service.answers import StreamSummary
 from cldssm_service.api.bodies import streams_of
 from cldssm_service.errors import UnavailableError
-from cldssm_service.streams.answers import StreamOutline
 from cldssm_service.streams.lifecycle import list_streams
 
 router = APIRouter(tags=["operations"])
@@ -42,7 +42,7 @@ async def get_metrics(request: Request) -> Response:
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _count_tasks(outlines: list[StreamOutline]) -> None:
+def _count_tasks(outlines: list[StreamSummary]) -> None:
     metrics.STREAMS.set(len(outlines))
     metrics.TASKS.labels("pending").set(sum(outline.pending_tasks for outline in outlines))
     metrics.TASKS.labels("failed").set(sum(outline.failed_tasks for outline in outlines))

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Request, Response
 
 from cldssm.errors import InvalidInputError
 from cldssm.settings import Settings
+from cldssm_service.answers import History, StreamInfo, StreamList
 from cldssm_service.api.bodies import read_body, read_json, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import HistoryQuery, NoQuery, PathName, RollbackBody
-from cldssm_service.streams.answers import HistoryAnswer, StreamAnswer, StreamList
 from cldssm_service.streams.cache import with_defaults
 from cldssm_service.streams.history import history
 from cldssm_service.streams.lifecycle import delete_stream, describe_stream, list_streams, put_stream
@@ -28,8 +28,8 @@ async def get_streams(request: Request, query: NoQuery) -> Response:
 
 @router.put(
     "/streams/{name}",
-    response_model=StreamAnswer,
-    responses={201: {"model": StreamAnswer, "description": "The stream is new."}},
+    response_model=StreamInfo,
+    responses={201: {"model": StreamInfo, "description": "The stream is new."}},
     openapi_extra=takes(Settings),
 )
 async def put(request: Request, name: PathName, query: NoQuery) -> Response:
@@ -41,7 +41,7 @@ async def put(request: Request, name: PathName, query: NoQuery) -> Response:
     return reply(await describe_stream(streams, name), 201 if is_new else 200)
 
 
-@router.get("/streams/{name}", response_model=StreamAnswer)
+@router.get("/streams/{name}", response_model=StreamInfo)
 async def get_stream(request: Request, name: PathName, query: NoQuery) -> Response:
     """A stream's settings, state and live performance."""
     return reply(await describe_stream(streams_of(request), name))
@@ -53,7 +53,7 @@ async def delete(request: Request, name: PathName, query: NoQuery) -> None:
     await delete_stream(streams_of(request), name)
 
 
-@router.post("/streams/{name}/rollback", response_model=StreamAnswer, openapi_extra=takes(RollbackBody, required=False))
+@router.post("/streams/{name}/rollback", response_model=StreamInfo, openapi_extra=takes(RollbackBody, required=False))
 async def rollback(request: Request, name: PathName, query: Annotated[RollbackBody, Query()]) -> Response:
     """Restore an earlier version of the model. The tasks learned since become a gap."""
     body = RollbackBody.model_validate(await read_json(request))
@@ -61,7 +61,7 @@ async def rollback(request: Request, name: PathName, query: Annotated[RollbackBo
     return reply(await describe_stream(streams_of(request), name))
 
 
-@router.get("/streams/{name}/history", response_model=HistoryAnswer)
+@router.get("/streams/{name}/history", response_model=History)
 async def get_history(request: Request, name: PathName, query: Annotated[HistoryQuery, Query()]) -> Response:
     """The model's fit to the learned rows, the rows not yet learned, anomalies and task boundaries."""
     return reply(await history(streams_of(request), name, query.target, query.points))
@@ -73,7 +73,7 @@ async def export(request: Request, name: PathName, query: NoQuery) -> Response:
     return Response(await export_stream(streams_of(request), name), media_type=BINARY)
 
 
-@router.post("/streams/{name}/import", response_model=StreamAnswer, status_code=201, openapi_extra=takes(None, BINARY))
+@router.post("/streams/{name}/import", response_model=StreamInfo, status_code=201, openapi_extra=takes(None, BINARY))
 async def import_(request: Request, name: PathName, query: NoQuery) -> Response:
     """Create a stream from an exported file."""
     streams = streams_of(request)

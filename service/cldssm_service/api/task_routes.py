@@ -5,25 +5,24 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from cldssm_service.answers import Job, JobList
 from cldssm_service.api.batches import Outcome, Outcomes, each, outcome
 from cldssm_service.api.bodies import read_json, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import Addressed, BatchWaitQuery, CloseBatch, WaitQuery
-from cldssm_service.streams.answers import Deferred, JobAnswer, JobList
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.closing import close_task
-from cldssm_service.streams.jobs import await_job, is_pending, list_jobs, show_job
-from cldssm_service.streams.record import Job
+from cldssm_service.streams.jobs import await_job, list_jobs, show_job
 from cldssm_service.streams.repairs import discard_task, retry_task
 
 router = APIRouter(tags=["tasks"])
 
-OR_PENDING: dict[int | str, dict[str, Any]] = {202: {"model": JobAnswer, "description": "The job has not ended yet."}}
+OR_PENDING: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "The job has not ended yet."}}
 
 
 @router.post(
     "/tasks/close",
-    response_model=JobAnswer | Deferred,
+    response_model=Job,
     responses=OR_PENDING,
     openapi_extra=takes(WaitQuery, required=False),
 )
@@ -34,16 +33,16 @@ async def close(request: Request, query: Annotated[WaitQuery, Query()]) -> Respo
     return reply(answer, _status(answer))
 
 
-@router.post("/batch/close", response_model=Outcomes[JobAnswer | Deferred], openapi_extra=takes(CloseBatch))
+@router.post("/batch/close", response_model=Outcomes[Job], openapi_extra=takes(CloseBatch))
 async def close_many(request: Request, query: Annotated[BatchWaitQuery, Query()]) -> Response:
     """Close the open task of many streams. Each succeeds or fails alone."""
     streams, deadline = streams_of(request), time.monotonic() + query.wait
 
-    async def follow(closed: Outcome[Job | Deferred]) -> Outcome[Any]:
+    async def follow(closed: Outcome[Job]) -> Outcome[Any]:
         if closed.result is None:
             return closed
         followed = await outcome(closed.stream, _awaited(streams, closed.stream, closed.result, deadline))
-        return Outcome(closed.stream, 202, followed.result) if is_pending(followed.result) else followed
+        return Outcome(closed.stream, 202, followed.result) if followed.result and followed.result.pending else followed
 
     asked = CloseBatch.model_validate(await read_json(request)).requests
     closes = await each(asked, lambda one: outcome(one.name, close_task(streams, one.name)))
@@ -56,13 +55,13 @@ async def get_jobs(request: Request, query: Annotated[Addressed, Query()]) -> Re
     return reply(await list_jobs(streams_of(request), query.name))
 
 
-@router.get("/tasks/{number}", response_model=JobAnswer)
+@router.get("/tasks/{number}", response_model=Job)
 async def get_job(request: Request, number: int, query: Annotated[WaitQuery, Query()]) -> Response:
     """One job, with its training curves."""
     return reply(await await_job(streams_of(request), query.name, number, time.monotonic() + query.wait))
 
 
-@router.post("/tasks/{number}/retry", response_model=JobAnswer, responses=OR_PENDING)
+@router.post("/tasks/{number}/retry", response_model=Job, responses=OR_PENDING)
 async def retry(request: Request, number: int, query: Annotated[WaitQuery, Query()]) -> Response:
     """Queue a failed task again."""
     await retry_task(streams_of(request), query.name, number)
@@ -70,15 +69,15 @@ async def retry(request: Request, number: int, query: Annotated[WaitQuery, Query
     return reply(answer, _status(answer))
 
 
-@router.delete("/tasks/{number}", response_model=JobAnswer)
+@router.delete("/tasks/{number}", response_model=Job)
 async def discard(request: Request, number: int, query: Annotated[Addressed, Query()]) -> Response:
     """Discard a queued, running or failed task with its rows, instead of learning it."""
     return reply(show_job(await discard_task(streams_of(request), query.name, number)))
 
 
-async def _awaited(streams: Streams, name: str, closed: Job | Deferred, deadline: float) -> JobAnswer | Deferred:
-    return closed if isinstance(closed, Deferred) else await await_job(streams, name, closed.number, deadline)
+async def _awaited(streams: Streams, name: str, closed: Job, deadline: float) -> Job:
+    return closed if closed.number is None else await await_job(streams, name, closed.number, deadline)
 
 
-def _status(answer: JobAnswer | Deferred) -> int:
-    return 202 if is_pending(answer) else 200
+def _status(answer: Job) -> int:
+    return 202 if answer.pending else 200

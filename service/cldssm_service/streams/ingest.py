@@ -16,21 +16,22 @@ from cldssm.rows.intake import infer_columns
 from cldssm.rows.review import Review
 from cldssm.settings import Settings
 from cldssm.time.durations import Duration
-from cldssm_service import limits, metrics
+from cldssm_service import answers, limits, metrics
+from cldssm_service.answers import IngestReport, UnusedRow
 from cldssm_service.errors import BacklogFullError
 from cldssm_service.offload import offload
 from cldssm_service.store.base import Receipt
-from cldssm_service.streams.answers import Deferred, IngestAnswer, RowFault, show_anomalies
 from cldssm_service.streams.cache import Streams, with_defaults
 from cldssm_service.streams.closing import close_due, close_task, cut
 from cldssm_service.streams.jobs import show_closed
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import Job, Record
 from cldssm_service.streams.repairs import compact_log
+from cldssm_service.streams.showing import show_anomalies
 
 SHOWN_CAUSES = 3
 
-_ANSWER = TypeAdapter(IngestAnswer)
+_ANSWER = TypeAdapter(IngestReport)
 
 
 class Idempotency(NamedTuple):
@@ -58,13 +59,13 @@ class Ingest:
 
 
 class _Appended(NamedTuple):
-    answer: IngestAnswer
+    answer: IngestReport
     close_through: int | None  # for a close that the request asks for
     close_is_due: bool
     receipted: bytes | None  # the answer as its receipt has it
 
 
-async def ingest(streams: Streams, request: Ingest) -> IngestAnswer:
+async def ingest(streams: Streams, request: Ingest) -> IngestReport:
     """The rows are one commit. The closes that follow are others, which a retry makes up for after a crash."""
     name = request.stream
     answer, through, close_is_due, receipted = await streams.run(
@@ -101,13 +102,13 @@ async def _append(streams: Streams, live: Live, request: Ingest) -> _Appended:
     record, closed = _retagged(live, request.task, review.rows)
     answer = _answer(request, review, record)
     answer.closed = show_closed(closed) if closed else None
-    answer.created = forecaster.settings if was_new else None
+    answer.created = forecaster.settings.model_dump(mode="json") if was_new else None
     receipt = _receipt(request, answer)
     if review.rows:
         _check_backlog(live.record, streams.config.max_backlog_rows)
     if review.rows or receipt or was_new:
         anomalies = await live.append(record, review.rows, receipt)
-        answer.anomalies = show_anomalies(anomalies[-limits.MAX_REPORTED_ROWS :], review.rows.timed)
+        answer.anomalies = show_anomalies(anomalies, review.rows.timed)
     metrics.count_rows(answer)
     through = _close_through(live, batch) if request.close else None
     return _Appended(answer, through, forecaster.close_due() is not None, receipt and receipt.value)
@@ -137,7 +138,7 @@ def _check_agreement(request: Ingest, settings: Settings) -> None:
             )
 
 
-def _retagged(live: Live, tag: str | None, rows: Rows) -> tuple[Record, Job | Deferred | None]:
+def _retagged(live: Live, tag: str | None, rows: Rows) -> tuple[Record, Job | answers.Job | None]:
     """Rows that are newer than the open task and carry another tag first close it."""
     record = live.record
     if tag is None or tag == record.open_name or not rows:
@@ -151,16 +152,27 @@ def _retagged(live: Live, tag: str | None, rows: Rows) -> tuple[Record, Job | De
     return replace(record.with_job(closed) if isinstance(closed, Job) else record, open_name=tag), closed
 
 
-def _answer(request: Ingest, review: Review, record: Record) -> IngestAnswer:
+def _answer(request: Ingest, review: Review, record: Record) -> IngestReport:
     errors, remarks = review.errors[: limits.MAX_REPORTED_ROWS], request.remarks
     if isinstance(request.observations, pd.DataFrame):
         errors = [error._replace(row=int(request.observations.index[error.row])) for error in errors]
         errors = sorted([*errors, *remarks.rejected], key=lambda error: error.row)[: limits.MAX_REPORTED_ROWS]
     counts = (review.accepted, review.updated, review.duplicate, review.late)
-    faults = [RowFault(int(row), column, cause) for row, column, cause in errors]
+    faults = [UnusedRow(row=int(row), column=column, cause=cause) for row, column, cause in errors]
     rejected = review.rejected + len(remarks.rejected)
     warnings = [*remarks.warnings, *review.warnings]
-    answer = IngestAnswer(request.stream, *counts, rejected, faults, warnings, record.open_name, notes=remarks.notes)
+    answer = IngestReport(
+        stream=request.stream,
+        accepted=review.accepted,
+        updated=review.updated,
+        duplicate=review.duplicate,
+        late=review.late,
+        rejected=rejected,
+        errors=faults,
+        warnings=warnings,
+        task=record.open_name,
+        notes=remarks.notes,
+    )
     if rejected and not any(counts):
         metrics.count_rows(answer)
         raise nothing_usable(errors)
@@ -184,7 +196,7 @@ def _check_backlog(record: Record, max_rows: int) -> None:
         )
 
 
-def _receipt(request: Ingest, answer: IngestAnswer) -> Receipt | None:
+def _receipt(request: Ingest, answer: IngestReport) -> Receipt | None:
     if request.idempotency is None:
         return None
     key, fingerprint = request.idempotency

@@ -5,16 +5,17 @@ import time
 
 import orjson
 
-from cldssm_service.streams.answers import Deferred, JobAnswer, JobList, show_time
+from cldssm_service import answers
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.record import Job
+from cldssm_service.streams.showing import show_time
 from cldssm_service.streams.stored import Stored, no_such_stream, retrying
 
 POLL_SECONDS = 0.05
 
 
-def show_job(job: Job) -> JobAnswer:
-    return JobAnswer(
+def show_job(job: Job) -> answers.Job:
+    return answers.Job(
         number=job.number,
         name=job.name,
         rows=job.rows,
@@ -32,20 +33,20 @@ def show_job(job: Job) -> JobAnswer:
     )
 
 
-def show_closed(closed: Job | Deferred) -> JobAnswer | Deferred:
+def show_closed(closed: Job | answers.Job) -> answers.Job:
     return show_job(closed) if isinstance(closed, Job) else closed
 
 
-async def list_jobs(streams: Streams, name: str) -> JobList:
+async def list_jobs(streams: Streams, name: str) -> answers.JobList:
     stored = await Stored.read(streams.store, name)
-    return JobList(name, [show_job(job) for job in stored.record.jobs])
+    return answers.JobList(stream=name, tasks=[show_job(job) for job in stored.record.jobs])
 
 
-async def await_job(streams: Streams, name: str, number: int, deadline: float) -> JobAnswer:
+async def await_job(streams: Streams, name: str, number: int, deadline: float) -> answers.Job:
     """The job with its curves, once it has ended or `time.monotonic()` has passed the deadline."""
     first_seen = None
 
-    async def look() -> JobAnswer:
+    async def look() -> answers.Job:
         nonlocal first_seen
         stored = await Stored.read(streams.store, name)
         first_seen = first_seen or stored.stamp.id
@@ -56,10 +57,6 @@ async def await_job(streams: Streams, name: str, number: int, deadline: float) -
         answer.curves = orjson.loads(await stored.blob(job.curves)) if job.curves else None
         return answer
 
-    while is_pending(answer := await retrying(look)) and time.monotonic() < deadline and not streams.stopping:
+    while (answer := await retrying(look)).pending and time.monotonic() < deadline and not streams.stopping:
         await asyncio.sleep(POLL_SECONDS)
     return answer
-
-
-def is_pending(answer: object) -> bool:
-    return isinstance(answer, JobAnswer) and answer.status in ("queued", "running")

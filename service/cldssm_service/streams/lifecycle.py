@@ -7,17 +7,11 @@ import orjson
 
 from cldssm.rows.batch import concatenate
 from cldssm.settings import Settings
-from cldssm_service.streams.answers import (
-    OpenTask,
-    StreamAnswer,
-    StreamList,
-    StreamOutline,
-    VersionAnswer,
-    show_time,
-)
+from cldssm_service.answers import StreamInfo, StreamList, StreamSummary
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import new_key
+from cldssm_service.streams.showing import show_time
 from cldssm_service.streams.stored import no_such_stream
 
 
@@ -58,27 +52,32 @@ async def delete_stream(streams: Streams, name: str) -> None:
     streams.cache.pop(name, None)
 
 
-async def describe_stream(streams: Streams, name: str) -> StreamAnswer:
+async def describe_stream(streams: Streams, name: str) -> StreamInfo:
     return await streams.run(name, lambda live: asyncio.to_thread(_describe, live))
 
 
-def _describe(live: Live) -> StreamAnswer:
+def _describe(live: Live) -> StreamInfo:
     record, summary = live.record, live.forecaster.summary()
-    return StreamAnswer(
-        **dict(record.settings) | orjson.loads(record.outline()) | {"step": record.settings.step or summary.step},
+    return StreamInfo(
+        **record.settings.model_dump(mode="json")
+        | orjson.loads(record.outline())
+        | {"step": record.settings.step or summary.step},
         name=live.stored.name,
         rows=summary.rows + record.removed_rows,
         raw_rows=summary.raw_rows + sum(job.rows for job in record.jobs if job.parked),
         state_bytes=summary.state_bytes,
         first_time=show_time(summary.first_key, summary.timed),
         last_time=show_time(summary.last_key, summary.timed),
-        open_task=OpenTask(record.open_name, len(live.forecaster.open_rows)),
-        versions=[VersionAnswer(version.version, version.task) for version in record.versions],
-        faults=record.faults,
+        open_task={"name": record.open_name, "rows": len(live.forecaster.open_rows)},
+        versions=[
+            {"version": version.version, "task": version.task, "created_at": None, "last_time": None, "undone": False}
+            for version in record.versions
+        ],
+        faults={"count": record.faults.count, "recent": list(record.faults.recent)},
         performance=live.forecaster.performance(),
     )
 
 
 async def list_streams(streams: Streams) -> StreamList:
     outlines = sorted((await streams.store.outlines()).items())
-    return StreamList([StreamOutline(name, **orjson.loads(outline)) for name, outline in outlines])
+    return StreamList(streams=[StreamSummary(name=name, **orjson.loads(outline)) for name, outline in outlines])

@@ -6,8 +6,8 @@ from dataclasses import replace
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.rows.batch import Rows
 from cldssm.rows.intake import read_rows
+from cldssm_service.answers import Withdrawal
 from cldssm_service.errors import NotFoundError
-from cldssm_service.streams.answers import Withdrawal
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import Job, Record, Version, new_key
@@ -36,7 +36,7 @@ async def withdraw_rows(streams: Streams, name: str, first: str | None, last: st
             await stored.rewrite(replace(record, removed_rows=record.removed_rows + count), kept, keep_tail=False)
         return count
 
-    return Withdrawal(name, await retrying(attempt))
+    return Withdrawal(stream=name, withdrawn=await retrying(attempt))
 
 
 def _key(text: str, timed: bool, record: Record) -> int:
