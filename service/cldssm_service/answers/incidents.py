@@ -15,7 +15,6 @@ class Incident(Answer):
     value: float
     expected: float | None
     score: float | None
-    open: bool = Field(description="Whether the event may still go on.")
 
 
 class IncidentList(Answer):

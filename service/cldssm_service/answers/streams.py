@@ -42,7 +42,7 @@ class StreamSummary(Answer):
     name: str
     status: Readiness
     state: Concern | Readiness = Field("ready", description="The most pressing concern, or else the status.")
-    concerns: list[Concern] = []
+    concerns: list[Concern] = Field([])
     timezone: str = "UTC"
     targets: list[str]
     controls: list[str]
