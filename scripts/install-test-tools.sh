@@ -24,3 +24,4 @@ missing() {
 has redis-server || from_apt redis-server || from_conda redis-server || missing "redis-server 7 or later"
 has chromium || from_apt chromium || missing chromium
 has docker-compose || from_conda docker-compose || from_apt docker-compose || missing docker-compose
+has npm || from_conda nodejs || from_apt npm || missing "Node.js 18 or later, with npm"

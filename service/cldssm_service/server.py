@@ -10,8 +10,8 @@ from ipaddress import ip_address
 import uvicorn
 from pydantic import ValidationError
 
-from cldssm_service.api.app import create_app
 from cldssm_service.api.problems import explain
+from cldssm_service.app import create_app
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import StartupError
 from cldssm_service.logs import configure_logging

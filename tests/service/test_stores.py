@@ -7,10 +7,13 @@ from uuid import uuid4
 
 import pytest
 
+from cldssm.errors import InvalidInputError
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import StartupError, UnavailableError
+from cldssm_service.limits import KEPT_INCIDENTS
 from cldssm_service.store import open_store
-from cldssm_service.store.base import Change, Reading, Receipt, Stamp
+from cldssm_service.store.base import Change, Commit, Reading, Receipt, Stamp
+from cldssm_service.store.redis import feed
 from tests.support.processes import RedisServer, wait_until
 
 pytestmark = pytest.mark.anyio
@@ -29,8 +32,7 @@ def config(request, tmp_path):
 async def store(config):
     async with open_store(config) as store:
         yield store
-        for name in await store.outlines():
-            await store.delete(name)
+        await asyncio.gather(*map(store.delete, await store.outlines()))
 
 
 async def commit(store, stamp, name="s", **writes):
@@ -141,6 +143,87 @@ async def test_any_text_is_a_name(store):
     assert sorted(await store.outlines()) == sorted(await store.busy()) == sorted(names)
     assert [(await store.read(name)).entries for name in names] == [[name.encode()] for name in names]
     await store.scrub(every=1)
+
+
+async def test_many_streams_win_or_lose_alone(store):
+    stamps = {f"s{n}": Stamp(uuid4().hex, 0, 0) for n in range(511)}
+    first = Change(record=b"first", append=b"a", put={"model": b"1"})
+    assert all(await store.commit_many([Commit(name, stamp, first) for name, stamp in stamps.items()]))
+    stamps = {name: first.after(stamp) for name, stamp in stamps.items()}
+    await commit(store, stamps["s300"], "s300", append=b"rival")
+    commits = [Commit(name, stamp, Change(append=name.encode())) for name, stamp in stamps.items()]
+    won = await store.commit_many([*commits, Commit("gone", Stamp("id", 1, 0), Change(append=b"x"))])
+    assert [place for place, has_won in enumerate(won) if not has_won] == [300, 511]
+    *readings, gone = await store.read_many(stamps | {"gone": None})
+    assert [reading.entries for reading in readings] == [[b"rival" if n == 300 else b"s%d" % n] for n in range(511)]
+    assert gone is None
+    assert await store.blobs([("s1", stamps["s1"].id, "model"), ("s2", stamps["s2"].id, "other")]) == [b"1", None]
+    assert (await store.commit_many([]), await store.read_many({}), await store.count()) == ([], [], 511)
+
+
+async def test_an_outline_and_a_blob_need_no_record(store):
+    stamp = await create(store, outline=b"old", busy=True)
+    await commit(store, stamp, outline=b"new", put={"checkpoint": b"1"})
+    stamp = await commit(store, stamp, append=b"a")
+    assert (await store.outlines(), await store.busy()) == ({"s": b"new"}, ["s"])
+    assert await store.blob("s", stamp.id, "checkpoint") == b"1"
+
+
+async def test_the_feed_keeps_the_order_in_which_incidents_were_raised(store):
+    start = (await store.incidents(None, 10)).next
+    b = await create(store, "b", incidents={"z": b"1", "y": b"2"})
+    a = await create(store, "a", incidents={"z": b"3"})
+    await commit(store, b, "b", incidents={"z": b"longer", "x": b"4", "y": None})
+    assert not await store.commit("a", a._replace(length=9), Change(incidents={"lost": b"5"}))
+    page = await store.incidents(start, 2)
+    assert page.incidents == [("b", "z", b"longer"), ("a", "z", b"3")]
+    page = await store.incidents(page.next, 2)
+    assert page.incidents == [("b", "x", b"4")]
+    assert await store.incidents(page.next, 2) == ([], page.next)
+    assert [entry.key for entry in (await store.incidents(None, 10, name="b")).incidents] == ["z", "x"]
+    assert (await store.incidents(None, 1, matches="a".__eq__)).incidents == [("a", "z", b"3")]
+    await store.delete("b")
+    await commit(store, a, "a", incidents={"w": b"6"})
+    assert [entry.value for entry in (await store.incidents(None, 10)).incidents] == [b"3", b"6"]
+    assert (await store.incidents(page.next, 10, name="a")).incidents == [("a", "w", b"6")]
+    with pytest.raises(InvalidInputError, match="not a cursor"):
+        await store.incidents("yesterday", 10)
+
+
+async def test_a_stream_keeps_its_newest_incidents(store):
+    keys = [str(n) for n in range(KEPT_INCIDENTS + 30)]
+    stamp = await create(store, incidents=dict.fromkeys(keys[:-10], b"x"))
+    await commit(store, stamp, incidents=dict.fromkeys(keys[-10:], b"x"))
+    assert [entry.key for entry in (await store.incidents(None, 1000)).incidents] == keys[30:]
+
+
+async def test_a_follower_of_the_feed_misses_nothing_among_rival_writers(store):
+    async def write(name):
+        stamp = await create(store, name)
+        for n in range(10):
+            stamp = await commit(store, stamp, name, append=b"row", incidents={str(n): b"x"})
+
+    writing, seen, cursor = asyncio.gather(*map(write, "abcdef")), [], None
+    while True:
+        written = writing.done()
+        entries, cursor = await store.incidents(cursor, 7)
+        seen += [entry[:2] for entry in entries]
+        if written and not entries:
+            break
+        await asyncio.sleep(0.001)
+    assert sorted(seen, key=lambda entry: entry[0]) == [(name, str(n)) for name in "abcdef" for n in range(10)]
+
+
+async def test_an_incident_is_published_though_its_writer_died_after_the_commit(redis_url, monkeypatch):
+    async def tell_until_the_commit(redis, news):
+        await tell(redis, [(verb, pointer) for verb, pointer in news if verb == "announce"])
+
+    tell = feed.tell
+    async with open_store(ServerConfig(redis_url=redis_url)) as store:
+        with monkeypatch.context() as patch:
+            patch.setattr(feed, "tell", tell_until_the_commit)
+            await create(store, incidents={"b": b"1", "a": b"2"})
+        assert (await store.incidents(None, 10)).incidents == [("s", "b", b"1"), ("s", "a", b"2")]
 
 
 def on_disk(folder):

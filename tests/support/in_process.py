@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 import httpx
 
-from cldssm_service.api.app import create_app
+from cldssm_service.app import create_app
 from cldssm_service.config import ServerConfig
 from cldssm_service.store import open_store
 from cldssm_service.streams.cache import Streams

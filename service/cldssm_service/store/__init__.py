@@ -29,10 +29,10 @@ async def open_store(config: ServerConfig) -> AsyncIterator[Store]:
 
 def _choose(config: ServerConfig) -> Store:
     if config.redis_url:
-        from cldssm_service.store.redis import RedisStore
+        from cldssm_service.store.redis.store import RedisStore
 
         return RedisStore(config.redis_url)
-    from cldssm_service.store.sqlite import SqliteStore
+    from cldssm_service.store.sqlite.store import SqliteStore
 
     return SqliteStore(config.data_dir)
 
