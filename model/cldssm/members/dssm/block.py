@@ -44,7 +44,7 @@ def new_tape(
 def new_adjoints(tape: Tape, d_mean: Floats, d_variance: Floats) -> Adjoints:
     members, latent, hidden = len(tape.noise), tape.states.shape[1], tape.hidden.shape[1]
     sizes = [tape.drives.shape[:2], tape.observed.shape[:2], (members, latent), (members, latent), (members, hidden)]
-    blanks = (zeros(*size, dtype=tape.drives.dtype) for size in [*sizes, (2, members)])
+    blanks = (zeros(*size, dtype=tape.drives.dtype) for size in [*sizes, (1, members), (1, tape.reach.shape[1])])
     return Adjoints(np.ascontiguousarray(d_mean), np.ascontiguousarray(d_variance), *blanks)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.compiled.jit import helper, kernel
 from cldssm.compiled.simd import Tile, Vector, columns, part, repeat, rows, splat, tile, transpose
-from cldssm.members.dssm.kernels.layers import add_weight_gradient, clear, multiply, squash_adjoint
+from cldssm.members.dssm.kernels.layers import add_weight_gradient, clear, multiply, squash_slope
 from cldssm.members.dssm.kernels.parts import OBSERVATION_NOISE, PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
 from cldssm.members.dssm.kernels.step import advance, predict, shrinkage, update
 
@@ -39,7 +39,8 @@ class Adjoints(NamedTuple):
     state: Floats  # [member, latent], zeros; ends as the adjoint of the first ensemble
     goal: Floats  # [member, latent], scratch
     hidden: Floats  # [member, hidden], scratch
-    members: Floats  # [2, member], scratch
+    anomalies: Floats  # [1, member], scratch
+    covariances: Floats  # [1, updated coordinate], scratch
 
 
 @kernel
@@ -66,27 +67,28 @@ def run_filter(weights: Floats, layout: Ints, tape: Tape) -> None:
 def filter_adjoint(weights: Floats, layout: Ints, tape: Tape, d: Adjoints, gradient: Floats) -> None:
     """Add to `gradient` [weight, lane] and fill `d`. Undoing the updates uses up the tape's states."""
     members, latent, targets = len(tape.noise), tape.states.shape[1], len(tape.reach)
-    states, observed, d_state, scratch = tile(tape.states), tile(tape.observed), tile(d.state), tile(d.members)
+    states, observed, d_state = tile(tape.states), tile(tape.observed), tile(d.state)
+    d_anomalies, d_covariances = tile(d.anomalies), tile(d.covariances)
     deviation, d_deviation = part(weights, layout, OBSERVATION_NOISE), part(gradient, layout, OBSERVATION_NOISE)
     for t in range(len(tape.mean) - 1, -1, -1):
         before, after = rows(states, t * members, members), rows(states, (t + 1) * members, members)
         for j in range(targets - 1, -1, -1):
             anomalies = rows(tile(tape.anomalies), t * targets + j, 1)
             d_mean, d_variance = tile(d.mean)[t, j], tile(d.variance)[t, j]
-            clear(scratch)
+            clear(d_anomalies)
             if t < observed.rows:
                 variance, gains = tile(tape.variance)[t, j], rows(tile(tape.gains), t * targets + j, 1)
                 share = shrinkage(deviation[0, j] * deviation[0, j], variance)
                 terms = observed[t, j] - tile(tape.mean)[t, j], share, tile(tape.present)[t, j] / variance
                 d_innovation, d_log_share, d_log_precision = _undo_update(
-                    after, d_state, tape.reach, j, anomalies, terms, gains, scratch
+                    after, d_state, tape.reach, j, anomalies, terms, gains, (d_anomalies, d_covariances)
                 )
                 tile(d.observed)[t, j] = d_innovation
                 d_mean -= d_innovation
                 d_variance += (0.5 * (1 - share) * d_log_share - d_log_precision) / variance
                 d_deviation[0, j] -= (1 - share) * d_log_share / deviation[0, j]
             d_deviation[0, j] += 2 * deviation[0, j] * d_variance
-            _predict_adjoint(d_state, j, anomalies, d_mean, d_variance, scratch)
+            _predict_adjoint(d_state, j, anomalies, d_mean, d_variance, d_anomalies)
         hidden, noise = rows(tile(tape.hidden), t * members, members), columns(tile(tape.noise), tape.draws[t], latent)
         adjoints = d_state, tile(d.goal), tile(d.hidden), rows(tile(d.drives), t, 1)
         _advance_adjoint(weights, layout, (before, noise, hidden, after), adjoints, gradient)
@@ -101,32 +103,36 @@ def _undo_update(
     anomalies: Tile,
     terms: tuple[Vector, Vector, Vector],
     gains: Tile,
-    scratch: Tile,
+    scratch: tuple[Tile, Tile],
 ) -> tuple[Vector, Vector, Vector]:
     """Reverse `update`. Gives the adjoints of the innovation and of the logarithms of the other two terms.
 
-    Row 0 of `scratch` receives the anomalies' adjoint, and row 1 that of each member's move.
+    `scratch` receives the adjoints of the anomalies [1, member] and of the covariances [1, updated coordinate].
     """
     innovation, share, precision = terms
-    weight = precision * (1 / (ensemble.rows - 1))
+    d_anomalies, d_covariances = scratch
     d_innovation = d_share = d_log_precision = splat(ensemble, 0)
-    for k in range(gains.columns):
-        i, gain = reach[target, k], gains[0, k]
-        d_gain = splat(ensemble, 0)
-        for n in range(ensemble.rows):
-            d_gain += d_ensemble[n, i] * (innovation - share * anomalies[0, n])
-        d_log_precision += d_gain * gain
-        d_covariance = d_gain * weight
-        for n in range(ensemble.rows):
-            anomaly, d_member = anomalies[0, n], d_ensemble[n, i]
-            member = ensemble[n, i] - gain * (innovation - share * anomaly)
-            ensemble[n, i], d_ensemble[n, i] = member, d_member + d_covariance * anomaly
-            scratch[0, n] += d_covariance * member
-            scratch[1, n] += d_member * gain
+    clear(d_covariances)
     for n in range(ensemble.rows):
-        d_innovation += scratch[1, n]
-        d_share -= scratch[1, n] * anomalies[0, n]
-        scratch[0, n] -= share * scratch[1, n]
+        move = innovation - share * anomalies[0, n]
+        for k in range(gains.columns):
+            d_covariances[0, k] += d_ensemble[n, reach[target, k]] * move
+    for k in range(gains.columns):
+        d_log_precision += d_covariances[0, k] * gains[0, k]
+        d_covariances[0, k] *= precision * (1 / (ensemble.rows - 1))
+    for n in range(ensemble.rows):
+        anomaly = anomalies[0, n]
+        move = innovation - share * anomaly
+        d_anomaly = d_move = splat(ensemble, 0)
+        for k in range(gains.columns):
+            i, gain, d_covariance = reach[target, k], gains[0, k], d_covariances[0, k]
+            member, d_member = ensemble[n, i] - gain * move, d_ensemble[n, i]
+            ensemble[n, i], d_ensemble[n, i] = member, d_member + d_covariance * anomaly
+            d_anomaly += d_covariance * member
+            d_move += d_member * gain
+        d_innovation += d_move
+        d_share -= d_move * anomaly
+        d_anomalies[0, n] = d_anomaly - share * d_move
     return d_innovation, d_share * share, d_log_precision
 
 
@@ -166,9 +172,9 @@ def _advance_adjoint(
     add_weight_gradient(part(gradient, layout, TRANSITION_OUT), hidden, d_goal)
     zeros = repeat(d_drive, 0, hidden.rows)  # its first columns are not yet written
     multiply(d_hidden, zeros, d_goal, transpose(part(weights, layout, TRANSITION_OUT)))
-    squash_adjoint(d_hidden, hidden)
     for n in range(hidden.rows):
         for i in range(hidden.columns):
-            d_drive[0, i] += d_hidden[n, i]
+            d_unit = d_hidden[n, i] * squash_slope(hidden[n, i])
+            d_hidden[n, i], d_drive[0, i] = d_unit, d_drive[0, i] + d_unit
     add_weight_gradient(part(gradient, layout, TRANSITION_IN), before, d_hidden)
     multiply(d_state, d_state, d_hidden, transpose(part(weights, layout, TRANSITION_IN)))

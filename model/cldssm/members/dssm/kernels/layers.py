@@ -1,7 +1,7 @@
 """Matrix products and activations on tiles. The names of adjoints start with `d_`."""
 
 from cldssm.compiled.jit import helper, kernel
-from cldssm.compiled.simd import Tile, columns, magnitude, rows, splat, transpose, where_positive
+from cldssm.compiled.simd import Tile, Vector, columns, magnitude, rows, splat, transpose, where_positive
 
 ROWS_IN_CACHE = 16
 
@@ -12,22 +12,29 @@ def multiply(out: Tile, start: Tile, left: Tile, right: Tile) -> None:
 
     At a ragged edge the last row or column is computed twice, so every entry is summed in the same order.
     """
-    last_row, last_column = out.rows - 1, out.columns - 1
+    last, whole = out.columns - 1, out.columns & -4
     for m in range(0, out.rows, 2):
-        n = m + (m < last_row)
-        for i in range(0, out.columns, 4):
-            j = i + (i < last_column)
-            k = j + (j < last_column)
-            p = k + (k < last_column)
-            mi, mj, mk, mp = start[m, i], start[m, j], start[m, k], start[m, p]
-            ni, nj, nk, np = start[n, i], start[n, j], start[n, k], start[n, p]
-            for inner in range(left.columns):
-                upper, lower = left[m, inner], left[n, inner]
-                a, b, c, d = right[inner, i], right[inner, j], right[inner, k], right[inner, p]
-                mi, mj, mk, mp = mi + upper * a, mj + upper * b, mk + upper * c, mp + upper * d
-                ni, nj, nk, np = ni + lower * a, nj + lower * b, nk + lower * c, np + lower * d
-            out[m, i], out[m, j], out[m, k], out[m, p] = mi, mj, mk, mp
-            out[n, i], out[n, j], out[n, k], out[n, p] = ni, nj, nk, np
+        pair = m, min(m + 1, out.rows - 1)
+        for i in range(0, whole, 4):  # apart from the edge, so that these addresses are constant offsets
+            _multiply_block(out, start, left, right, pair, (i, i + 1, i + 2, i + 3))
+        if whole <= last:
+            _multiply_block(out, start, left, right, pair, (whole, min(whole + 1, last), last, last))
+
+
+@helper
+def _multiply_block(
+    out: Tile, start: Tile, left: Tile, right: Tile, pair: tuple[int, int], quad: tuple[int, int, int, int]
+) -> None:
+    (m, n), (i, j, k, p) = pair, quad
+    mi, mj, mk, mp = start[m, i], start[m, j], start[m, k], start[m, p]
+    ni, nj, nk, np = start[n, i], start[n, j], start[n, k], start[n, p]
+    for inner in range(left.columns):
+        upper, lower = left[m, inner], left[n, inner]
+        a, b, c, d = right[inner, i], right[inner, j], right[inner, k], right[inner, p]
+        mi, mj, mk, mp = mi + upper * a, mj + upper * b, mk + upper * c, mp + upper * d
+        ni, nj, nk, np = ni + lower * a, nj + lower * b, nk + lower * c, np + lower * d
+    out[m, i], out[m, j], out[m, k], out[m, p] = mi, mj, mk, mp
+    out[n, i], out[n, j], out[n, k], out[n, p] = ni, nj, nk, np
 
 
 @helper
@@ -54,11 +61,9 @@ def squash(values: Tile) -> None:
 
 
 @helper
-def squash_adjoint(d_values: Tile, squashed: Tile) -> None:
-    for n in range(d_values.rows):
-        for i in range(d_values.columns):
-            slack = 1 - magnitude(squashed[n, i])
-            d_values[n, i] *= slack * slack
+def squash_slope(squashed: Vector) -> Vector:
+    slack = 1 - magnitude(squashed)
+    return slack * slack
 
 
 @helper

@@ -3,7 +3,7 @@
 from cldssm.arrays import Floats, Ints
 from cldssm.compiled.jit import kernel
 from cldssm.compiled.simd import part, rows, tile, transpose
-from cldssm.members.dssm.kernels.layers import add_weight_gradient, multiply, squash, squash_adjoint
+from cldssm.members.dssm.kernels.layers import add_weight_gradient, multiply, squash, squash_slope
 from cldssm.members.dssm.kernels.parts import RECOGNITION_IN, RECOGNITION_LOOP, RECOGNITION_OUT
 
 
@@ -30,7 +30,8 @@ def recognise_adjoint(
     multiply(rows(d_hidden, 0, 1), d_hidden, d_out, transpose(part(weights, layout, RECOGNITION_OUT)))
     for row in range(inputs.rows):
         d_now, d_before = rows(d_hidden, row, 1), rows(d_hidden, row + 1, 1)
-        squash_adjoint(d_now, rows(hidden, row, 1))
+        for i in range(hidden.columns):
+            d_now[0, i] *= squash_slope(hidden[row, i])
         multiply(d_before, d_before, d_now, transpose(part(weights, layout, RECOGNITION_LOOP)))
     add_weight_gradient(part(gradient, layout, RECOGNITION_LOOP), rows(hidden, 1, inputs.rows), d_hidden)
     add_weight_gradient(part(gradient, layout, RECOGNITION_IN), inputs, d_hidden)

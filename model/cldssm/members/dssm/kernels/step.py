@@ -8,7 +8,7 @@ Target j observes the sum of coordinates 2j and 2j + 1.
 from cldssm.arrays import Floats, Ints
 from cldssm.compiled.jit import helper
 from cldssm.compiled.simd import WIDTH, Tile, Vector, columns, part, splat, sqrt, total
-from cldssm.members.dssm.kernels.layers import multiply, squash
+from cldssm.members.dssm.kernels.layers import clear, multiply, squash
 from cldssm.members.dssm.kernels.parts import PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
 
 
@@ -65,13 +65,15 @@ def update(
     """
     innovation, share, precision = terms
     weight = precision * (1 / (ensemble.rows * (WIDTH if pooled else 1) - 1))
+    # Members in the outer loops: memory is then read in order, and no sum waits for its own last term.
+    clear(gains)
+    for n in range(ensemble.rows):
+        anomaly = anomalies[0, n]
+        for k in range(gains.columns):
+            gains[0, k] += ensemble[n, reach[target, k]] * anomaly
     for k in range(gains.columns):
-        i = reach[target, k]
-        covariance = splat(ensemble, 0)
-        for n in range(ensemble.rows):
-            covariance += ensemble[n, i] * anomalies[0, n]
-        gain = (total(covariance) if pooled else covariance) * weight
-        shift, pull = gain * innovation, gain * share
-        for n in range(ensemble.rows):
-            ensemble[n, i] += shift - pull * anomalies[0, n]
-        gains[0, k] = gain
+        gains[0, k] = (total(gains[0, k]) if pooled else gains[0, k]) * weight
+    for n in range(ensemble.rows):
+        move = innovation - share * anomalies[0, n]
+        for k in range(gains.columns):
+            ensemble[n, reach[target, k]] += gains[0, k] * move
