@@ -8,7 +8,7 @@ from cldssm.arrays import Floats, Ints
 from cldssm.compiled.simd import empty, zeros
 from cldssm.members.dssm.architecture import Architecture
 from cldssm.members.dssm.kernels.encoder import encode_adjoint
-from cldssm.members.dssm.kernels.filter import Adjoints, Tape, filter_adjoint, run_filter
+from cldssm.members.dssm.kernels.filter import PADDING, Adjoints, Tape, filter_adjoint, run_filter
 from cldssm.members.dssm.kernels.recognition import recognise_adjoint
 from cldssm.members.dssm.stages import (
     FIRST_DEVIATION,
@@ -31,7 +31,7 @@ def new_tape(
     states[:members] = first
     noise = noise_table(members, shape.latent, False, dtype)
     sizes = [
-        (steps * members, shape.settings.hidden),
+        (steps * members, shape.settings.hidden + PADDING),
         (steps * shape.targets, members),
         (len(observed) * shape.targets, shape.reach.shape[1]),
         (steps, shape.targets),

@@ -7,10 +7,11 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.compiled.jit import helper, kernel
 from cldssm.compiled.simd import Tile, Vector, columns, part, repeat, rows, splat, tile, transpose
-from cldssm.members.dssm.kernels.layers import add_weight_gradient, clear, multiply, squash_slope
+from cldssm.members.dssm.kernels.layers import ROWS_IN_CACHE, add_weight_gradient, clear, multiply, squash_slope
 from cldssm.members.dssm.kernels.parts import OBSERVATION_NOISE, PROCESS_NOISE, RATE, TRANSITION_IN, TRANSITION_OUT
 from cldssm.members.dssm.kernels.step import advance, predict, shrinkage, update
 
+PADDING = 2  # rows of hidden units that lie a power of two apart would compete for the same lines of the cache
 UNPOOLED = cast(bool, np.False_)  # a plain False would compile each callee once more, for the literal
 
 
@@ -24,7 +25,7 @@ class Tape(NamedTuple):
     draws: Ints  # [step], where each step's noise starts
     reach: Ints  # [target, updated coordinate]
     states: Floats  # [(step + 1) * member, latent]; the first ensemble is given
-    hidden: Floats  # [step * member, hidden]
+    hidden: Floats  # [step * member, hidden + PADDING]
     anomalies: Floats  # [step * target, member]
     gains: Floats  # [assimilated step * target, updated coordinate]
     mean: Floats  # [step, target], given the rows before and the row's earlier targets
@@ -38,7 +39,7 @@ class Adjoints(NamedTuple):
     observed: Floats
     state: Floats  # [member, latent], zeros; ends as the adjoint of the first ensemble
     goal: Floats  # [member, latent], scratch
-    hidden: Floats  # [member, hidden], scratch
+    hidden: Floats  # [member, hidden + PADDING], scratch
     anomalies: Floats  # [1, member], scratch
     covariances: Floats  # [1, updated coordinate], scratch
 
@@ -51,7 +52,8 @@ def run_filter(weights: Floats, layout: Ints, tape: Tape) -> None:
     for t in range(means.rows):
         before, after = rows(states, t * members, members), rows(states, (t + 1) * members, members)
         drive, noise = repeat(tile(tape.drives), t, members), columns(tile(tape.noise), tape.draws[t], latent)
-        advance(weights, layout, before, drive, noise, rows(tile(tape.hidden), t * members, members), after)
+        hidden = _hidden(weights, layout, rows(tile(tape.hidden), t * members, members))
+        advance(weights, layout, before, drive, noise, hidden, after)
         for j in range(targets):
             anomalies = rows(tile(tape.anomalies), t * targets + j, 1)
             mean, spread = predict(after, j, anomalies, UNPOOLED)
@@ -89,9 +91,18 @@ def filter_adjoint(weights: Floats, layout: Ints, tape: Tape, d: Adjoints, gradi
                 d_deviation[0, j] -= (1 - share) * d_log_share / deviation[0, j]
             d_deviation[0, j] += 2 * deviation[0, j] * d_variance
             _predict_adjoint(d_state, j, anomalies, d_mean, d_variance, d_anomalies)
-        hidden, noise = rows(tile(tape.hidden), t * members, members), columns(tile(tape.noise), tape.draws[t], latent)
-        adjoints = d_state, tile(d.goal), tile(d.hidden), rows(tile(d.drives), t, 1)
-        _advance_adjoint(weights, layout, (before, noise, hidden, after), adjoints, gradient)
+        hidden = _hidden(weights, layout, rows(tile(tape.hidden), t * members, members))
+        noise, d_drive = columns(tile(tape.noise), tape.draws[t], latent), rows(tile(d.drives), t, 1)
+        for n in range(0, members, ROWS_IN_CACHE):
+            count = min(ROWS_IN_CACHE, members - n)
+            group = rows(before, n, count), rows(noise, n, count), rows(hidden, n, count), rows(after, n, count)
+            d_goal, d_hidden = rows(tile(d.goal), 0, count), _hidden(weights, layout, rows(tile(d.hidden), 0, count))
+            _advance_adjoint(weights, layout, group, (rows(d_state, n, count), d_goal, d_hidden, d_drive), gradient)
+
+
+@helper
+def _hidden(weights: Floats, layout: Ints, padded: Tile) -> Tile:
+    return columns(padded, 0, part(weights, layout, TRANSITION_IN).columns)
 
 
 @helper
@@ -166,11 +177,12 @@ def _advance_adjoint(
             d_moved += d_after * (after[n, i] - before[n, i])
             d_deviation += d_after * noise[n, i]
             d_goal[n, i], d_state[n, i] = rate * d_after, (1 - rate) * d_after
-        d_drive[0, hidden.columns + i] = rate * d_sum
+        d_drive[0, hidden.columns + i] += rate * d_sum
         part(gradient, layout, RATE)[0, i] += (d_moved - deviation[0, i] * d_deviation) / rate
         part(gradient, layout, PROCESS_NOISE)[0, i] += d_deviation
     add_weight_gradient(part(gradient, layout, TRANSITION_OUT), hidden, d_goal)
-    zeros = repeat(d_drive, 0, hidden.rows)  # its first columns are not yet written
+    clear(rows(d_hidden, hidden.rows - 1, 1))
+    zeros = repeat(d_hidden, hidden.rows - 1, hidden.rows)  # the last row is the last to be written
     multiply(d_hidden, zeros, d_goal, transpose(part(weights, layout, TRANSITION_OUT)))
     for n in range(hidden.rows):
         for i in range(hidden.columns):
