@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from cldssm.arrays import Floats, Ints
 from cldssm.rows.batch import RowError, Rows
 
@@ -25,6 +27,29 @@ class Scores:
     scores: Floats
     anomalies: list[Anomaly]
 
+    @classmethod
+    def joined(cls, parts: list["Scores"]) -> "Scores":
+        keys, scores = np.concatenate([part.keys for part in parts]), np.concatenate([part.scores for part in parts])
+        return cls(keys, scores, [anomaly for part in parts for anomaly in part.anomalies])
+
+
+@dataclass(frozen=True)
+class TaskReport:
+    """`reason` says why a network was not published, and `last_key` where the task ended."""
+
+    rows: int
+    published: bool
+    reason: str | None = None
+    curves: dict[str, list[float]] = field(default_factory=dict, repr=False)
+    last_key: int | None = None
+
+
+class Followed(NamedTuple):
+    """The scores of some rows, and the tasks that were learned on the way through them."""
+
+    scores: Scores
+    tasks: list[TaskReport]
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -39,16 +64,7 @@ class Receipt:
     warnings: list[str]
     anomalies: list[Anomaly]
     scores: Floats = field(repr=False)
-
-
-@dataclass(frozen=True)
-class TaskReport:
-    """`reason` says why a network was not published."""
-
-    rows: int
-    published: bool
-    reason: str | None = None
-    curves: dict[str, list[float]] = field(default_factory=dict, repr=False)
+    tasks: list[TaskReport] = field(default_factory=list)  # those that the call learned
 
 
 @dataclass(frozen=True)
@@ -58,7 +74,7 @@ class Summary:
     rows: int
     raw_rows: int
     first_key: int | None
-    last_key: int | None
+    last_key: int | None  # the origin
     tasks_learned: int
     state_bytes: int
 

@@ -1,5 +1,6 @@
 """Rows as the library passes them around."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -46,6 +47,17 @@ class Rows:
         """How many rows lie at or before `key`."""
         return int(self.keys.searchsorted(key, "right"))
 
+    def with_target(self, targets: int) -> Flags:
+        """Which rows hold a value in one of the first `targets` columns."""
+        return np.asarray(~np.isnan(self.values[:, :targets]).all(axis=1))
+
+    def last_with_target(self, targets: int) -> int | None:
+        """The key of the last such row."""
+        if len(self.keys) and not math.isnan(self.values[-1, 0]):
+            return int(self.keys[-1])
+        keys = self.keys[self.with_target(targets)]
+        return int(keys[-1]) if len(keys) else None
+
 
 def concatenate(parts: Sequence[Rows]) -> Rows:
     """Join one or more entries of a log. Where a key repeats, the latest entry wins."""
@@ -56,3 +68,11 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         return joined
     _, from_end = np.unique(keys[::-1], return_index=True)
     return joined[len(keys) - 1 - from_end]
+
+
+def overlaid(under: Rows, over: Rows) -> Rows:
+    """The rows of both. Where both have a key, the values of `over` win unless they are missing."""
+    both = concatenate([over, under])
+    places = both.keys.searchsorted(over.keys)
+    both.values[places] = np.where(np.isnan(over.values), both.values[places], over.values)
+    return both

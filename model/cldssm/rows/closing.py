@@ -1,14 +1,18 @@
-"""When the open task closes by itself. The answer depends on the rows, not on how they were batched."""
+"""When the open task closes by itself. Where tasks end depends on the rows, not on how they were batched."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from cldssm import limits
 from cldssm.arrays import Ints
+from cldssm.rows.batch import Rows
+from cldssm.rows.holds import Holds, in_force
 from cldssm.rows.log import RowLog
 from cldssm.settings import Settings
 from cldssm.time.durations import YEAR_DAYS, Duration
 from cldssm.time.grid import Grid, from_local, to_local
-from cldssm.time.inference import FIRST_MONDAY
+from cldssm.time.inference import FIRST_MONDAY, step_request
 
 TASK_DAYS = 90
 FIRST_TASK_STEPS = 1024
@@ -19,40 +23,90 @@ OPEN_TAIL_STEPS = 32  # without `lateness`; at most an eighth of a task
 STEPS_AFTER_DRIFT = 128  # enough of the new regime to learn from
 
 
-def due_boundary(log: RowLog, grid: Grid, settings: Settings, drift_step: int | None) -> int | None:
-    """The last key of a task that should close now, if there is one."""
-    keys = log.open_rows.keys
-    limit = min(limits.MAX_TASK_ROWS, limits.MAX_TASK_VALUES // len(settings.columns))
-    if len(keys) < limits.MIN_TASK_ROWS:
-        return None
-    size = _task_steps(grid, closed_rows=log.past.rows + len(log.rows) - len(keys))
-    tail = _tail_steps(grid, settings, size)
-    if settings.auto_close:
-        first, last = grid.steps_of(keys[[0, -1]]).tolist()
+class Signs(NamedTuple):
+    """What bears on a close besides the rows."""
+
+    now: int | None
+    holds: Holds
+    drift_step: int | None
+    step_is_guessed: bool  # the first close would fix it
+
+
+class Closing:
+    """The rules for automatic closes, for one grid and one set of settings."""
+
+    def __init__(self, grid: Grid, settings: Settings) -> None:
+        self.grid, self._settings = grid, settings
+        self._most_rows = min(limits.MAX_TASK_ROWS, limits.MAX_TASK_VALUES // len(settings.columns))
+        self._period = Duration.parse(settings.close_every) if settings.close_every and grid.step else None
+        self._full_size = _full_size(grid)
+        self.tail = _tail_steps(grid, settings, self._full_size)
+        self.tail_time = self.tail * grid.step.length if grid.step else 0
+
+    def boundaries(self, log: RowLog, signs: Signs) -> list[int]:
+        """The last keys of the tasks that should close now."""
+        waiting = len(log.rows) - (log.rows.through(log.boundaries[-1]) if log.boundaries else 0)
+        closed = log.past.rows + len(log.rows) - waiting
+        if waiting < min(self._size(closed), self._most_rows) and not self._period and signs.drift_step is None:
+            return []
+        ends, rows = [], log.open_rows
+        while count := self._due(rows, closed, log.origin, signs) or self._forced(rows.keys):
+            ends.append(int(rows.keys[count - 1]))
+            rows, closed = rows[count:], closed + count
+        return ends
+
+    def _size(self, closed_rows: int) -> int:
+        """Tasks start small, so that a model comes soon, and double up to their full size."""
+        return min(self._full_size, max(FIRST_TASK_STEPS, closed_rows))
+
+    def _due(self, rows: Rows, closed_rows: int, origin: int | None, signs: Signs) -> int:
+        """How many of the open rows make a task that is both due and safe to close."""
+        keys, size = rows.keys, self._size(closed_rows)
+        if not self._settings.auto_close or origin is None or len(keys) < limits.MIN_TASK_ROWS:
+            return 0
+        marks = [origin, *(hold.key for hold in in_force(signs.holds, origin))]
+        marks += [signs.now] if signs.now is not None and self.grid.step else []
+        first, last = self.grid.steps_of(np.array([keys[0], min(marks)])).tolist()
+        ends = self._ends(keys, size, first, signs.drift_step)
+        if not ends or ends[0] + self.tail > last:
+            return 0
+        if signs.step_is_guessed and not closed_rows and step_request(keys, self.grid):
+            return 0
+        last = min(last, self._slowest_column(rows, origin, size))
+        counts = (self.grid.count_through(keys, end) for end in ends if end + self.tail <= last)
+        return next((count for count in counts if limits.MIN_TASK_ROWS <= count <= self._most_rows), 0)
+
+    def _ends(self, keys: Ints, size: int, first: int, drift_step: int | None) -> list[int]:
+        """The steps at which the task could end, in order."""
         ends = []
-        if settings.close_every and grid.step:
-            ends.append(_scheduled_end(int(keys[limits.MIN_TASK_ROWS - 1]), grid, settings.close_every))
-        elif len(keys) >= size and last - first >= size + tail - 1:
-            ends.append(_end_by_size(keys, grid, size, first))
-        if drift_step is not None and drift_step >= first and log.closed_through is not None:
+        if self._period:
+            ends.append(_scheduled_end(int(keys[limits.MIN_TASK_ROWS - 1]), self.grid, self._period))
+        elif len(keys) >= size:  # it needs both `size` rows and `size` steps, so neither gaps nor bursts end it early
+            ends.append(max(first + size - 1, int(self.grid.steps_of(keys[size - 1 : size])[0])))
+        if drift_step is not None and drift_step >= first:
             ends.append(drift_step + STEPS_AFTER_DRIFT)
-        for end in sorted(end for end in ends if end + tail <= last):
-            if limits.MIN_TASK_ROWS <= (count := _rows_through(keys, grid, end)) <= limit:
-                return int(keys[count - 1])
-    if len(keys) < limit:
-        return None
-    last = int(grid.steps_of(keys[limit - 1 : limit])[0])
-    count = max(_rows_through(keys, grid, last - max(tail, 1)), limit // 2)
-    return int(keys[count - 1])
+        return sorted(ends)
+
+    def _slowest_column(self, rows: Rows, origin: int, size: int) -> int:
+        """The step that every column has reached. One that lags by more than a task counts as stopped."""
+        recent = rows[max(rows.through(origin) - size, 0) :]
+        present = ~np.isnan(recent.values[::-1])
+        reached = recent.keys[::-1][present.argmax(axis=0)[present.any(axis=0)]]
+        return int(self.grid.steps_of(np.array([reached.min(initial=origin)]))[0])
+
+    def _forced(self, keys: Ints) -> int:
+        """At the limit on open rows a task closes, safe or not."""
+        if len(keys) < self._most_rows:
+            return 0
+        last = int(self.grid.steps_of(keys[self._most_rows - 1 : self._most_rows])[0])
+        return max(self.grid.count_through(keys, last - self.tail), self._most_rows // 2)
 
 
-def _task_steps(grid: Grid, closed_rows: int) -> int:
-    """Tasks start small, so that a model comes soon, and double up to their full size."""
-    full = UNTIMED_STEPS
-    if grid.step:
-        fewest = max(min(FEWEST_STEPS, 3 * YEAR_DAYS / grid.step_days), limits.MIN_TASK_ROWS)
-        full = round(min(max(TASK_DAYS / grid.step_days, fewest), MOST_STEPS))
-    return min(full, max(FIRST_TASK_STEPS, closed_rows))
+def _full_size(grid: Grid) -> int:
+    if not grid.step:
+        return UNTIMED_STEPS
+    fewest = max(min(FEWEST_STEPS, 3 * YEAR_DAYS / grid.step_days), limits.MIN_TASK_ROWS)
+    return round(min(max(TASK_DAYS / grid.step_days, fewest), MOST_STEPS))
 
 
 def _tail_steps(grid: Grid, settings: Settings, size: int) -> int:
@@ -61,21 +115,11 @@ def _tail_steps(grid: Grid, settings: Settings, size: int) -> int:
     return min(OPEN_TAIL_STEPS, size // 8)
 
 
-def _end_by_size(keys: Ints, grid: Grid, size: int, first: int) -> int:
-    """A task needs both `size` rows and `size` steps, so neither gaps nor bursts close it early."""
-    return max(first + size - 1, int(grid.steps_of(keys[size - 1 : size])[0]))
-
-
-def _scheduled_end(key: int, grid: Grid, close_every: str) -> int:
+def _scheduled_end(key: int, grid: Grid, period: Duration) -> int:
     """The last step of the period that holds `key`. Periods start at round local times."""
-    period = Duration.parse(close_every)
     schedule = Grid(period, 0 if period.months else FIRST_MONDAY, nearest=False)
     step = grid.steps_of(np.array([key]))
     following = schedule.keys_of(schedule.steps_of(to_local(grid.keys_of(step), grid.timezone)) + 1)
     boundary = from_local(following, grid.timezone)
     end = grid.steps_of(boundary)
     return max(int(end[0] - (grid.keys_of(end)[0] >= boundary[0])), int(step[0]))
-
-
-def _rows_through(keys: Ints, grid: Grid, step: int) -> int:
-    return int(grid.steps_of(keys).searchsorted(step, "right"))

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from cldssm.arrays import Flags
 from cldssm.rows.batch import Rows, concatenate
+from cldssm.settings import Settings
 
 REMEMBERED_ROWS = 8192
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
+_NO_CHECKSUMS = np.zeros(REMEMBERED_ROWS, np.uint32)  # shared by all new streams, and never written to
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,16 @@ class Past:
     timed: bool = False
     first_key: int | None = None
     last_key: int | None = None
+    borrowed_origin: int | None = None  # of the stream that this one started `like`; it serves until a row comes
 
     @classmethod
     def empty(cls) -> "Past":
-        return cls(np.zeros(REMEMBERED_ROWS, np.uint32))
+        return cls(_NO_CHECKSUMS)
 
     def including(self, task: Rows) -> "Past":
         checksums = np.concatenate([self.checksums, _checksums(task[-REMEMBERED_ROWS:])])[-REMEMBERED_ROWS:]
         first = int(task.keys[0]) if self.first_key is None else self.first_key
-        return Past(checksums, self.rows + len(task), task.timed, first, int(task.keys[-1]))
+        return Past(checksums, self.rows + len(task), task.timed, first, int(task.keys[-1]), self.borrowed_origin)
 
 
 class RowLog:
@@ -38,10 +41,11 @@ class RowLog:
     rows: Rows
     _buffer: Rows
 
-    def __init__(self, columns: int, past: Past) -> None:
-        self.past = past
+    def __init__(self, settings: Settings, past: Past) -> None:
+        self.past, self.targets, self._columns = past, len(settings.targets), settings.columns
+        self._last_with_target: int | None = None
         self.boundaries: list[int] = []  # the last key of each sealed task
-        self._hold(Rows(np.empty(0, np.int64), np.empty((0, columns)), past.timed))
+        self._hold(Rows(np.empty(0, np.int64), np.empty((0, len(self._columns))), past.timed))
 
     @property
     def closed_through(self) -> int | None:
@@ -50,6 +54,12 @@ class RowLog:
     @property
     def last_key(self) -> int | None:
         return int(self.rows.keys[-1]) if len(self.rows) else self.past.last_key
+
+    @property
+    def origin(self) -> int | None:
+        """The key of the last row that holds a target's value, or that is closed."""
+        last, closed = self._last_with_target, self.closed_through
+        return last if closed is None or (last is not None and last > closed) else closed
 
     @property
     def open_rows(self) -> Rows:
@@ -73,6 +83,8 @@ class RowLog:
             self._buffer.keys[:count], self._buffer.values[:count] = self.rows.keys, self.rows.values
         self._buffer.keys[count:end], self._buffer.values[count:end] = new.keys, new.values
         self.rows = self._buffer[:end]
+        if (last := new.last_with_target(self.targets)) is not None:
+            self._last_with_target = last
 
     def release_oldest(self) -> None:
         """Let go of the oldest sealed task's rows."""
@@ -80,11 +92,11 @@ class RowLog:
         self.past = self.past.including(self.rows[:end])
         self._hold(self.rows[np.arange(end, len(self.rows))])
 
-    def with_columns(self, old: list[str], new: list[str]) -> "RowLog":
-        """A copy whose rows have the columns `new`. Those that `old` lacks are missing."""
+    def reconfigured(self, settings: Settings) -> "RowLog":
+        """A copy whose rows have the columns of these settings. New columns are missing."""
         padded = np.column_stack([self.rows.values, np.full(len(self.rows), np.nan)])
-        values = np.ascontiguousarray(padded[:, [old.index(name) if name in old else -1 for name in new]])
-        log = RowLog(len(new), self.past)
+        places = [self._columns.index(name) if name in self._columns else -1 for name in settings.columns]
+        values, log = np.ascontiguousarray(padded[:, places]), RowLog(settings, self.past)
         log._hold(Rows(self.rows.keys.copy(), values, self.rows.timed))
         log.boundaries = [*self.boundaries]
         return log
@@ -97,6 +109,7 @@ class RowLog:
 
     def _hold(self, rows: Rows) -> None:
         self._buffer = self.rows = rows if len(rows) else replace(rows, timed=self.past.timed)
+        self._last_with_target = rows.last_with_target(self.targets)
 
 
 def _checksums(rows: Rows) -> NDArray[np.uint32]:

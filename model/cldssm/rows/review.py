@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
-from cldssm.rows.batch import Batch, RowError, Rows
+from cldssm.rows import clocks
+from cldssm.rows.batch import Batch, RowError, Rows, concatenate
+from cldssm.rows.holds import Holds
 from cldssm.rows.log import RowLog
-from cldssm.time.durations import DAY
+from cldssm.settings import Settings
 from cldssm.time.grid import Grid, format_time
-
-CLOCK_SLACK = DAY
-LONGEST_LEAP = 100 * DAY  # past the previous row, for a row that also lies past the clock
-LONGEST_LEAP_STEPS = 5
 
 
 @dataclass
@@ -27,51 +25,66 @@ class Review:
     rejected: int = 0
     errors: list[RowError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    holds: Holds = ()  # the stream's, once these rows are taken
 
     def reject(self, positions: Ints, cause: str) -> None:
         self.rejected += len(positions)
         self.errors += [RowError(position, "time", cause) for position in positions.tolist()]
 
 
-def review_batch(batch: Batch, log: RowLog, grid: Grid, now: int | None) -> Review:
+def review_batch(batch: Batch, log: RowLog, grid: Grid, settings: Settings, now: int | None) -> Review:
     timed, latest = batch.times is not None, log.last_key
-    verdict = Review(log.rows[:0], rejected=len(batch.errors), errors=[*batch.errors], warnings=[*batch.warnings])
-    if not len(batch.values):
-        return verdict
-    if latest is not None and timed != log.rows.timed:
+    rows = Rows(batch.positions if batch.times is None else batch.times, batch.values, timed)
+    verdict = Review(rows, rejected=len(batch.errors), errors=[*batch.errors], warnings=[*batch.warnings])
+    if not len(rows):
+        verdict.rows = log.rows[:0]
+    elif latest is not None and timed != log.rows.timed:
         needs = "has no times; leave the time out" if timed else "has times; give every row a time"
         verdict.reject(batch.positions, f"this stream {needs}, or use another stream")
-    elif batch.times is None:
+        verdict.rows = log.rows[:0]
+    elif not timed:
         first = 0 if latest is None else latest + 1
-        verdict.rows = Rows(np.arange(first, first + len(batch.values)), batch.values, timed=False)
-        verdict.accepted = len(batch.values)
+        verdict.rows, verdict.accepted = Rows(np.arange(first, first + len(rows)), rows.values, timed), len(rows)
+    elif _is_next(rows, log, now):
+        verdict.accepted = 1
     else:
-        _review_timed(verdict, Rows(batch.times, batch.values, timed=True), batch.positions, log, grid, now)
-    verdict.errors.sort(key=lambda error: error.row)
+        _review_timed(verdict, batch.positions, log, grid, settings, now)
+    if verdict.errors:
+        verdict.errors.sort(key=lambda error: error.row)
     return verdict
 
 
-def _review_timed(verdict: Review, rows: Rows, positions: Ints, log: RowLog, grid: Grid, now: int | None) -> None:
-    if len(rows) > 1 and (rows.keys[1:] < rows.keys[:-1]).any():
+def _is_next(rows: Rows, log: RowLog, now: int | None) -> bool:
+    """The usual live row: alone, after every open row, and not ahead of the clock."""
+    if len(rows) > 1 or (last := log.last_key) is None or last == log.closed_through:
+        return False
+    key = int(rows.keys[0])
+    return last < key and not clocks.is_ahead(key, now)
+
+
+def _review_timed(
+    verdict: Review, positions: Ints, log: RowLog, grid: Grid, settings: Settings, now: int | None
+) -> None:
+    rows, misdated = verdict.rows, log.rows[:0]
+    if (rows.keys[1:] < rows.keys[:-1]).any():
         order = rows.keys.argsort(kind="stable")
         rows, positions = rows[order], positions[order]
-    if now is not None and rows.keys[-1] > now + CLOCK_SLACK:
-        end = _end_of_plausible(rows.keys, log.last_key, grid, now)
-        verdict.reject(positions[end:], "the time lies far past both the previous row and the clock; check its year")
-        rows, positions = rows[:end], positions[:end]
+    if now is not None:
+        misdated = clocks.misdated_start(rows, log, grid, now)
+        if clocks.is_ahead(int(rows.keys[-1]), now):
+            wrong = clocks.leaping(rows, log.targets, None if misdated else log.origin, grid, now)
+            verdict.reject(positions[wrong], clocks.LEAP_CAUSE)
+            rows, positions = rows[~wrong], positions[~wrong]
     if (start := _end_of_closed(rows.keys, log, grid)) > 0:
-        _count_closed(verdict, log.received(rows[:start]), positions[:start], log)
+        _count_closed(verdict, log.received(rows[:start]), positions[:start], log, settings)
         rows = rows[start:]
+    verdict.rows = rows
     if len(rows):
         _merge(verdict, rows, log.open_rows)
-
-
-def _end_of_plausible(keys: Ints, latest: int | None, grid: Grid, now: int) -> int:
-    step = grid.step.length if grid.step else int(np.median(np.diff(keys))) if len(keys) > 2 else 0
-    previous = np.concatenate([keys[:1] if latest is None else [latest], keys[:-1]])
-    leap = keys - (previous if latest is None else np.maximum(previous, latest))
-    mistyped = (keys > now + CLOCK_SLACK) & (leap > max(LONGEST_LEAP, LONGEST_LEAP_STEPS * step))
-    return int(mistyped.argmax()) if mistyped.any() else len(keys)
+    if misdated:
+        verdict.warnings.append(clocks.withdrawal_warning(misdated))
+        blanked = Rows(misdated.keys, np.full_like(misdated.values, np.nan), timed=True)
+        verdict.rows = concatenate([blanked, verdict.rows])
 
 
 def _end_of_closed(keys: Ints, log: RowLog, grid: Grid) -> int:
@@ -82,12 +95,14 @@ def _end_of_closed(keys: Ints, log: RowLog, grid: Grid) -> int:
     return int(steps[1:].searchsorted(steps[0], "right"))
 
 
-def _count_closed(verdict: Review, received: Flags, positions: Ints, log: RowLog) -> None:
+def _count_closed(verdict: Review, received: Flags, positions: Ints, log: RowLog, settings: Settings) -> None:
     late = positions[~received].tolist()
     cause = (
-        f"the time lies in a closed task (through the step of {format_time(log.closed_through or 0)}); "
-        "set `lateness` to keep more of the tail open"
+        f"the time lies in or before a closed task (through the step of {format_time(log.closed_through or 0)}), "
+        "which only a rollback opens again. A close on request takes every row"
     )
+    if settings.auto_close:
+        cause += f", and an automatic one all but the last {settings.lateness or 'few steps (`lateness`)'}"
     verdict.duplicate += int(received.sum())
     verdict.late += len(late)
     verdict.errors += [RowError(position, "time", cause) for position in late]

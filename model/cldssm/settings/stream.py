@@ -1,15 +1,17 @@
 """A stream's settings, and the checks on them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cldssm import limits
+from cldssm.errors import InvalidInputError
 from cldssm.settings.network import ModelSettings, TrainingSettings
 from cldssm.time.durations import Duration
 
 TIME_NAMES = ("time", "timestamp", "ts", "ds", "date", "datetime")
+_REGION_NEEDED = ("GB", "UK")  # the days that all its regions share lack Easter Monday and the summer bank holiday
 
 
 def _checked_duration(text: str) -> str:
@@ -29,10 +31,16 @@ def _checked_country(code: str) -> str:
     import holidays  # slow to import, and most streams name no country
 
     country, _, region = code.upper().partition("-")
-    known = holidays.list_supported_countries()
-    if country not in known or (region and region not in known[country]):
+    regions = holidays.list_supported_countries().get(country)
+    if regions is None:
         raise ValueError(f"no public holidays are known for {code[:20]!r}; use an ISO 3166 code like DE or AU-VIC")
-    return code.upper()
+    if not region and country not in _REGION_NEEDED:
+        return country
+    codes = {name.upper(): f"{country}-{name}" for name in regions}
+    if region not in codes:
+        cause = f"no region {region[:20]!r} is known" if region else "the public holidays depend on the region"
+        raise ValueError(f"{cause} in {country}; use one of {', '.join(codes.values()) or country}")
+    return codes[region]
 
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
@@ -65,6 +73,15 @@ class Settings(BaseModel):
     lateness: IsoDuration | None = Field(None, description="How much of the tail an automatic close leaves open.")
     model: ModelSettings = ModelSettings()
     training: TrainingSettings = TrainingSettings()
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """Like the constructor, but a fault is an `InvalidInputError`."""
+        try:
+            return cls(**keywords)
+        except ValidationError as error:
+            causes = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'settings'}: {e['msg']}" for e in error.errors())
+            raise InvalidInputError(causes) from None
 
     @property
     def columns(self) -> list[str]:

@@ -41,6 +41,13 @@ class Grid:
         times = self._times_of(self.step, steps)
         return from_local(times, self.timezone) if follows_local_clock(self.step) else times
 
+    def count_through(self, keys: Ints, step: int) -> int:
+        """How many of these sorted keys lie in or before a step."""
+        if self.step is None:
+            return int(keys.searchsorted(step + self.anchor, "right"))
+        low, high = keys.searchsorted(self.keys_of(np.array([step - 1, step + 2]))).tolist()
+        return int(low + self.steps_of(keys[low:high]).searchsorted(step, "right"))
+
     def days_of(self, steps: Ints) -> Floats:
         """Days since 1970 on the local clock, which is what daily and weekly patterns follow."""
         if self.step is None:

@@ -10,12 +10,18 @@ from cldssm.time.grid import MONTH_END, Grid, follows_local_clock, month_of, mon
 
 SAMPLE_ROWS = 256  # later rows never move the grid
 PHASE_ROWS = 16
+BURST_QUANTILE = 0.9  # of the spacings: a long one, if a burst has up to about ten rows
+REGULAR_SHARE = 0.8  # of the spacings, that must be near whole numbers of steps
+SCATTER = 2.5  # upper over lower quartile of the spacings: at most 1.9 with jitter, about 4.8 if rows come at random
+SPARSE_STEPS = 4  # a grid is nearly empty if most rows lie further apart
+FEWEST_SPACINGS = 7  # to call it so
+STAMP_UNITS = (1000, SECOND, MINUTE)  # to which times are rounded, whatever their step
 SPACING_QUANTILE = 0.3  # below the median, so that absent rows do not pass for a longer step
 JITTER = 0.25  # of a step
 ROUNDING = 0.05  # how far from a round step a jittering mean may lie
 FIRST_MONDAY = 4 * DAY
 ROUND_STEPS = np.array(
-    [unit * count for unit in (1000, SECOND, MINUTE) for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
+    [unit * count for unit in STAMP_UNITS for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
     + [1000 * count for count in (25, 40, 50, 100, 200, 250, 500)]
     + [HOUR * count for count in (1, 2, 3, 4, 6, 8, 12, 24, 48, 168, 336)]
 )
@@ -25,9 +31,11 @@ def infer_grid(first_task: Rows, settings: Settings) -> Grid:
     if not (first_task.timed and len(first_task)):
         return Grid()
     keys = first_task.keys[:SAMPLE_ROWS]
+    if settings.step is None:
+        if len(keys) == 1:
+            return Grid(anchor=int(keys[0]))
+        keys = _first_of_each_burst(keys)
     local = to_local(keys, settings.timezone)
-    if settings.step is None and len(keys) == 1:
-        return Grid(anchor=int(keys[0]))
     step = Duration.parse(settings.step) if settings.step else _infer_step(keys, local)
     if step.months:
         return _monthly_grid(step, local, settings.timezone)
@@ -39,9 +47,46 @@ def infer_grid(first_task: Rows, settings: Settings) -> Grid:
     return Grid(step, _phase(times[:PHASE_ROWS], step.micros, bin_start), timezone=settings.timezone)
 
 
+def sample_size(rows: int) -> int:
+    """How many of an open task's first rows decide its grid. It doubles, so that the grid is seldom inferred anew."""
+    return rows if rows <= PHASE_ROWS else min(1 << (rows.bit_length() - 1), SAMPLE_ROWS)
+
+
+def step_request(keys: Ints, grid: Grid) -> str | None:
+    """What to ask of the user if the latest of these times leave the grid nearly empty."""
+    if grid.step is None or len(keys) <= FEWEST_SPACINGS:
+        return None
+    apart = _quantile(np.diff(keys[-SAMPLE_ROWS:]), 0.5) / grid.step.length
+    if apart <= SPARSE_STEPS:
+        return None
+    return (
+        f"the rows suggest a step of {grid.step}, but lie about {apart:.0f} such steps apart; "
+        "no task closes until you set `step`, to that or to a longer one"
+    )
+
+
+def _quantile(spacings: Ints, level: float) -> int:
+    return int(np.sort(spacings)[int(level * (len(spacings) - 1))])
+
+
 def _usual_spacing(times: Ints) -> int:
-    spacings = np.sort(np.diff(times))
-    return int(spacings[int(SPACING_QUANTILE * (len(spacings) - 1))])
+    return _quantile(np.diff(times), SPACING_QUANTILE)
+
+
+def _is_regular(spacings: Ints, step: int) -> bool:
+    return bool((np.abs(_off_grid(spacings, 0, step)) <= JITTER * step).mean() >= REGULAR_SHARE)
+
+
+def _first_of_each_burst(keys: Ints) -> Ints:
+    """Several senders, or one that repeats itself, give a burst of rows in each step."""
+    spacings = np.diff(keys)
+    widest = JITTER * _quantile(spacings, BURST_QUANTILE)
+    if _quantile(spacings, SPACING_QUANTILE) >= min(widest, HOUR):
+        return keys
+    firsts = keys[np.concatenate([[True], spacings > widest])]
+    between = np.diff(firsts)
+    period = _quantile(between, 0.5)
+    return firsts if (np.abs(between - period) <= JITTER * period).mean() >= REGULAR_SHARE else keys
 
 
 def _infer_step(keys: Ints, local: Ints) -> Duration:
@@ -53,14 +98,29 @@ def _infer_step(keys: Ints, local: Ints) -> Duration:
         day = _day_of_month(local)
         if not steady or (day == day[0]).all() or _on_month_ends(local):
             return Duration(months=months)
+    if len(spacings) > FEWEST_SPACINGS and not _is_regular(spacings, usual):
+        return Duration(micros=_irregular_step(np.diff(local) if usual > DAY / 2 else spacings))
     if steady:
         return Duration(micros=usual)
     mean = float(single.mean())
-    closest = int(ROUND_STEPS[np.abs(np.log(ROUND_STEPS / mean)).argmin()])
-    if abs(closest / mean - 1) < ROUNDING:
+    closest = _closest_round(mean)
+    if abs(closest - mean) < max(ROUNDING * mean, single.std()):
         return Duration(micros=closest)
     unit = next(unit for unit in (DAY, MINUTE, SECOND, 1000, 1) if mean >= 3 * unit or unit == 1)
     return Duration(micros=round(mean / unit) * unit)
+
+
+def _irregular_step(spacings: Ints) -> int:
+    """The round slots that the rows fill some of, if there are such. Otherwise the round step nearest their pace."""
+    slot, middle = int(np.gcd.reduce(spacings)), _quantile(spacings, 0.5)
+    at_random = _quantile(spacings, 0.75) > SCATTER * _quantile(spacings, 0.25)
+    if slot in ROUND_STEPS and (middle <= SPARSE_STEPS * slot or (at_random and slot not in STAMP_UNITS)):
+        return slot
+    return _closest_round(middle)
+
+
+def _closest_round(spacing: float) -> int:
+    return int(ROUND_STEPS[np.abs(np.log(ROUND_STEPS / spacing)).argmin()])
 
 
 def _off_grid(times: Ints, anchor: int, step: int) -> Ints:

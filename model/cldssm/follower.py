@@ -1,0 +1,113 @@
+"""Keep the one rule: the live state is the learned state, run through the log as far as the origin's step."""
+
+from typing import Any
+
+import numpy as np
+
+from cldssm.pipeline.tracker import Tracker
+from cldssm.reports import Scores
+from cldssm.rows.batch import Rows, concatenate
+from cldssm.rows.log import RowLog
+from cldssm.storage.snapshot import Snapshot
+from cldssm.time.inference import SAMPLE_ROWS, infer_grid, sample_size
+
+
+class Follower:
+    """Chooses the grid and the rows that the tracker is given. The tracker is built when it is first needed."""
+
+    def __init__(self, saved: Snapshot, log: RowLog, method: Any) -> None:
+        self.log, self.method = log, method
+        self.start_from(saved)
+
+    def start_from(self, saved: Snapshot) -> None:
+        self.saved, self.grid = saved, saved.model.grid
+        self._tracker: Tracker | None = None
+        self._sampled: tuple[int, int] | None = None
+        self.through: int | None = None  # the key of the last row to follow
+        self.settle()
+
+    @property
+    def grid_is_fixed(self) -> bool:
+        return bool(self.saved.tasks or self.log.past.rows or self.log.past.borrowed_origin is not None)
+
+    @property
+    def rows(self) -> Rows:
+        """Those that are followed."""
+        rows = self.log.rows
+        return rows[: 0 if self.through is None else rows.through(self.through)]
+
+    @property
+    def tracker(self) -> Tracker:
+        if self._tracker is None:
+            self._rebuild()
+            assert self._tracker is not None
+        return self._tracker
+
+    def add(self, new: Rows) -> Scores:
+        """Put rows in the log and follow them."""
+        last, before = self.log.last_key, self.through
+        self.log.add(new)
+        self._take_stock()
+        if self._tracker is None:
+            return _scores_of(new, self._rebuild(), self.log.targets)
+        if last == before and self.through == new.keys[-1] == self.log.last_key:
+            return self._tracker.follow(self.log.rows, new)
+        followed = self.rows
+        reached = followed if before is None else followed[followed.through(before) :]
+        changed = concatenate([new[: 0 if self.through is None else new.through(self.through)], reached])
+        return _scores_of(new, self._tracker.follow(followed, changed) if changed else None, self.log.targets)
+
+    def settle(self) -> None:
+        """Catch up after the log was changed by another way than `add`."""
+        before = self.through
+        self._take_stock()
+        if self.through != before:
+            self._tracker = None
+
+    def resume(self, tracker: Tracker, done: int) -> None:
+        """Go on with a tracker that has followed the first `done` rows."""
+        self._tracker, rows = tracker, self.rows
+        if len(rows) > done:
+            tracker.follow(rows, rows[done:])
+
+    def _rebuild(self) -> Scores | None:
+        self._tracker, rows = Tracker(self.saved.model, self.saved.state), self.rows
+        return self._tracker.follow(rows, rows) if rows else None
+
+    def _take_stock(self) -> None:
+        """Find the grid and the last row to follow, and drop a tracker that cannot get there."""
+        if not self.grid_is_fixed:
+            self._infer_grid()
+        before, self.through = self.through, self._last_to_follow()
+        if before is not None and (self.through is None or self.through < before):
+            self._tracker = None
+
+    def _last_to_follow(self) -> int | None:
+        origin, keys = self.log.origin, self.log.rows.keys
+        if origin is None or origin == self.log.last_key:
+            return origin
+        count = self.grid.count_through(keys, int(self.grid.steps_of(np.array([origin]))[0]))
+        return int(keys[count - 1]) if count else origin
+
+    def _infer_grid(self) -> None:
+        """Until a task is learned, the grid is a function of the first task's earliest rows."""
+        log, rows = self.log, self.log.rows
+        if log.boundaries:
+            count = min(rows.through(log.boundaries[0]), SAMPLE_ROWS)
+        else:
+            count = sample_size(len(rows) if log.origin is None else rows.through(log.origin))
+        if not count or (sampled := (count, int(rows.keys[count - 1]))) == self._sampled:
+            return
+        self._sampled, settings = sampled, self.saved.model.settings
+        if (grid := infer_grid(rows[:count], settings)) != self.grid:
+            self.saved, self.grid, self._tracker = Snapshot.blank(settings, grid, self.method), grid, None
+
+
+def _scores_of(new: Rows, found: Scores | None, targets: int) -> Scores:
+    """The part of `found` that concerns the new rows. Those past the origin have no scores."""
+    scores = np.full((len(new), targets), np.nan)
+    if found is None:
+        return Scores(new.keys, scores, [])
+    count, keys = new.through(int(found.keys[-1])), set(new.keys.tolist())
+    scores[:count] = found.scores[found.keys.searchsorted(new.keys[:count])]
+    return Scores(new.keys, scores, [anomaly for anomaly in found.anomalies if anomaly.key in keys])

@@ -1,0 +1,185 @@
+"""A stream's model in small steps, for a caller that keeps the log itself, as the service does."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from cldssm import limits, saving
+from cldssm.errors import ConflictError
+from cldssm.follower import Follower
+from cldssm.pipeline.learning import Progress, learn_task, relearn_task
+from cldssm.reports import Scores, TaskReport
+from cldssm.rows.batch import Batch, Rows, concatenate
+from cldssm.rows.closing import Closing, Signs
+from cldssm.rows.holds import Holds, holds_after
+from cldssm.rows.intake import read_rows
+from cldssm.rows.log import RowLog
+from cldssm.rows.review import Review, review_batch
+from cldssm.settings import Settings
+from cldssm.storage import snapshot
+from cldssm.storage.snapshot import Snapshot
+from cldssm.time.grid import Grid
+from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
+
+
+class Stepwise:
+    """Times are microseconds since 1970. `now` is the clock; without it, no time counts as lying in the future."""
+
+    def __init__(self, saved: Snapshot, log: RowLog, method: Any) -> None:
+        self.settings: Settings = saved.model.settings
+        self._log, self._follower = log, Follower(saved, log, method)
+        self._rules = Closing(self.grid, self.settings)
+        self._holds: Holds = ()  # those of `observe`; a caller that keeps the log keeps its own
+
+    @property
+    def grid(self) -> Grid:
+        return self._follower.grid
+
+    @property
+    def origin(self) -> int | None:
+        """The key of the last row that holds a target's value. Later rows are future controls."""
+        return self._log.origin
+
+    @property
+    def last_key(self) -> int | None:
+        return self._log.last_key
+
+    @property
+    def timed(self) -> bool:
+        return self._log.rows.timed
+
+    @property
+    def open_rows(self) -> Rows:
+        return self._log.open_rows
+
+    @property
+    def sealed(self) -> list[Rows]:
+        """The tasks that are closed but not yet learned, oldest first."""
+        return self._log.sealed
+
+    def read(self, data: Any) -> Batch:
+        return read_rows(data, self.settings.columns, self.settings.timezone, self.origin if self.timed else None)
+
+    def review(self, batch: Batch, now: int | None = None, holds: Holds = ()) -> Review:
+        """What the batch would do."""
+        verdict = review_batch(batch, self._log, self.grid, self.settings, now)
+        verdict.holds = holds
+        if batch.times is not None and len(verdict.rows):
+            descending = len(batch.times) > 1 and bool(batch.times[0] > batch.times[-1])
+            closing = self._closing
+            if descending and self.grid.step is None:
+                closing = Closing(infer_grid(verdict.rows, self.settings), self.settings)
+            verdict.holds = holds_after(holds, verdict.rows, descending, self._log, closing.tail_time)
+            if self._step_is_guessed and (request := self._step_request(verdict.rows)):
+                verdict.warnings.append(request)
+        return verdict
+
+    def apply(self, rows: Rows) -> Scores:
+        """Take reviewed rows. Any split of the same rows leaves the same state."""
+        return self._follower.add(rows) if len(rows) else Scores(rows.keys, rows.values[:, : self._log.targets], [])
+
+    def closes_due(self, now: int | None = None, holds: Holds = ()) -> list[int]:
+        """The last keys of the tasks that should now close by themselves, oldest first."""
+        drift_step = None if self._log.closed_through is None else self._follower.tracker.state.drift_step
+        return self._closing.boundaries(self._log, Signs(now, holds, drift_step, self._step_is_guessed))
+
+    def close_due(self) -> int | None:
+        return next(iter(self.closes_due()), None)
+
+    def close_through(self) -> int | None:
+        """The key through which a close on request goes. It leaves only the future controls open."""
+        task = self._follower.rows
+        if self._step_is_guessed and (request := step_request(task.keys, infer_grid(task, self.settings))):
+            raise ConflictError(request)
+        return self._follower.through
+
+    def seal(self, through: int | None = None) -> Rows | None:
+        """End a task at the key `through`, or at the origin. Gives its rows, or None if they are too few."""
+        through = self.close_through() if through is None else through
+        if through is None or len(task := self.open_rows[: self.open_rows.through(through)]) < limits.MIN_TASK_ROWS:
+            return None
+        self._log.boundaries.append(int(task.keys[-1]))
+        self._follower.settle()
+        return task
+
+    def learn(self, progress: Progress | None = None, train: bool = True) -> TaskReport:
+        """Consolidate the oldest sealed task. Without `train` the network stays as it is."""
+        if not self._log.boundaries:
+            raise ConflictError("no task is waiting to be learned; seal one first")
+        saved, last_key = self._follower.saved, self._log.boundaries[0]
+        model, state, report = learn_task(saved.model, saved.state, self.sealed[0], progress, train)
+        self._log.release_oldest()
+        self._follower.start_from(saved.after_task(model, state, last_key))
+        return replace(report, last_key=last_key)
+
+    def relearn(self, task: Rows, progress: Progress | None = None) -> TaskReport:
+        """Train the network on an earlier task that was passed without training."""
+        saved = self._follower.saved
+        model, state, report = relearn_task(saved.model, saved.state, task, progress)
+        self._follower.start_from(replace(saved, model=model, state=state))
+        return report
+
+    def snapshot(self, through: int | None = None) -> bytes:
+        """The learned state, without any row. With `through`, it has also passed the rows up to there, untrained."""
+        return saving.snapshot_bytes(self._follower, through)
+
+    def to_bytes(self) -> bytes:
+        """The learned state and the rows that are not learned yet."""
+        return saving.stream_bytes(self._follower, self._holds)
+
+    @classmethod
+    def restore(cls, content: bytes, method: Any = None) -> Self:
+        """Read what `snapshot` or `to_bytes` gave."""
+        saved, log, holds = saving.read(content, method)
+        return cls._assembled(saved, log, method, holds)
+
+    def checkpoint(self) -> bytes:
+        """The live state, which spares `resume` the rows followed so far. It is void once the learned state changes."""
+        return saving.checkpoint_bytes(self._follower)
+
+    def resume(self, rows: Rows, checkpoint: bytes) -> None:
+        """Like `apply`, but from the checkpoint if the log still begins with the rows that it has followed."""
+        if len(rows):
+            self._log.add(rows)
+            self._follower.start_from(self._follower.saved)
+        saving.resume(self._follower, checkpoint)
+
+    def rolled_back(self, older: bytes) -> bytes:
+        saved = saving.read(older, self._follower.method)[0].reconfigured(self.settings)
+        return self._assembled(saved, RowLog(self.settings, self._log.past), self._follower.method, ()).snapshot()
+
+    def reconfigured(self, settings: Settings) -> Self:
+        """A copy with other settings. Until a task is closed, anything may change."""
+        fixed, method = self._follower.grid_is_fixed, self._follower.method
+        if fixed or self._log.boundaries:
+            snapshot.check_change(self.settings, settings, self.grid)
+        saved = self._follower.saved.reconfigured(settings) if fixed else Snapshot.blank(settings, Grid(), method)
+        return self._assembled(saved, self._log.reconfigured(settings), method, self._holds)
+
+    @classmethod
+    def _assembled(cls, saved: Snapshot, log: RowLog, method: Any, holds: Holds) -> Self:
+        assembled = cls.__new__(cls)
+        Stepwise.__init__(assembled, saved, log, method)
+        assembled._holds = holds
+        return assembled
+
+    @property
+    def _closing(self) -> Closing:
+        if self._rules.grid is not self._follower.grid:
+            self._rules = Closing(self.grid, self.settings)
+        return self._rules
+
+    @property
+    def _step_is_guessed(self) -> bool:
+        """Whether the step is inferred, and the next close would fix it."""
+        return not (self.settings.step or self._follower.grid_is_fixed or self._log.boundaries)
+
+    def _step_request(self, new: Rows) -> str | None:
+        """Whether the grid would be nearly empty with these rows. A lone row on the next step shows that it is not."""
+        stored, step = self._log.rows, self.grid.step
+        if len(new) == 1 and step and abs(int(new.keys[0]) - int(stored.keys[-1])) < 2 * step.length:
+            return None
+        if len(stored) + len(new) <= FEWEST_SPACINGS:
+            return None
+        first = concatenate([stored[:SAMPLE_ROWS], new[:SAMPLE_ROWS]])
+        latest = concatenate([stored[-SAMPLE_ROWS:], new[-SAMPLE_ROWS:]])
+        return step_request(latest.keys, infer_grid(first, self.settings))
