@@ -16,13 +16,18 @@ from cldssm.time.durations import SECOND
 from cldssm.time.grid import Grid, format_time
 
 
-def future_controls(data: Any, planned: Rows | None, steps: Ints, grid: Grid, settings: Settings) -> Floats:
-    """(step, control): the request's values, else the planned ones, else NaN, which asks for an estimate."""
+def future_controls(
+    data: Any, planned: Rows | None, steps: Ints, grid: Grid, settings: Settings, skipped: int = 0
+) -> Floats:
+    """(step, control): the request's values, else the planned ones, else NaN, which asks for an estimate.
+
+    Rows without times begin after the `skipped` steps, at the first one that is wanted.
+    """
     controls = np.full((len(steps), len(settings.controls)), np.nan)
     if planned is not None and len(planned) and grid.step:
         _place(controls, planned.keys, planned.values, steps, grid)
     if data is not None and len(data):
-        _place_requested(controls, data, steps, grid, settings)
+        _place_requested(controls, data, steps, grid, settings, skipped)
     for name in settings.past_controls:
         controls[:, settings.controls.index(name)] = np.nan
     return controls
@@ -39,7 +44,7 @@ def context_rows(data: Any, timed: bool, next_step: int, settings: Settings) -> 
     return concatenate([Rows(keys, batch.values, timed)])
 
 
-def _place_requested(controls: Floats, data: Any, steps: Ints, grid: Grid, settings: Settings) -> None:
+def _place_requested(controls: Floats, data: Any, steps: Ints, grid: Grid, settings: Settings, skipped: int) -> None:
     if not settings.controls:
         raise InvalidInputError("this stream has no controls; leave `controls` out, or declare them in its settings")
     # Named rows may be cut from the user's whole table, targets included.
@@ -47,7 +52,8 @@ def _place_requested(controls: Floats, data: Any, steps: Ints, grid: Grid, setti
     batch = _read_whole(data, settings.controls + settings.targets * named, settings, "controls")
     values = batch.values[:, : len(settings.controls)]
     if batch.times is None or (grid.step is None and grid.anchor):
-        _fill(controls, np.arange(min(len(values), len(steps))), values[: len(steps)])
+        places = np.arange(skipped, min(skipped + len(values), len(steps)))
+        _fill(controls, places, values[: len(places)])
         return
     keys = batch.times if grid.step else batch.times // SECOND  # step numbers were read as Unix seconds
     order = keys.argsort(kind="stable")

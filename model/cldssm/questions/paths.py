@@ -1,0 +1,117 @@
+"""Paths: correlated normal scores, each turned into a value by its own step's quantiles (a Gaussian copula)."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from cldssm.arrays import Floats, Ints
+from cldssm.combiner.dependence import Dependence
+from cldssm.compiled.jit import kernel, subroutine
+from cldssm.questions.correlation import PARTS, PERSISTENCE, POWER, PRIOR, RENEWAL, fitted_variances
+
+# A step's distribution is its quantiles at these normal scores, joined by straight lines.
+WIDEST_SCORE, SCORES_PER_UNIT = 4, 5
+SCORES = np.linspace(-WIDEST_SCORE, WIDEST_SCORE, 2 * WIDEST_SCORE * SCORES_PER_UNIT + 1)
+LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
+MAX_SUMMARY_PATHS = 20_000
+_POOL = 2**18
+_INDEPENDENT_ERRORS = 4  # the prior on the correlation between targets, as a number of errors
+
+
+@dataclass(frozen=True)
+class Paths:
+    quantiles: Floats  # (target, step, LEVELS), from the first step after the origin
+    dependence: Dependence
+    first_step: int
+
+    def alone(self, target: int, count: int) -> Floats:
+        """(step, path) of one target. Each step takes its noise from its own place in a pool that is drawn once."""
+        places = np.asarray(self._random(target).choice(_POOL, self.quantiles.shape[1], replace=False))
+        return self._drawn(target, _pool(), places, count)
+
+    def together(self, targets: list[int], count: int) -> list[Floats]:
+        """(step, path) for each of these targets, with noise that is correlated as their errors are."""
+        steps = self.quantiles.shape[1]
+        products = self.dependence.products[np.ix_(targets, targets)] + _INDEPENDENT_ERRORS * np.eye(len(targets))
+        mixing = np.linalg.cholesky(products) / np.sqrt(products.diagonal())[:, None]
+        noise = self._random(*targets).standard_normal((len(targets), steps * count), np.float32)
+        mixed = zip(targets, mixing.astype(np.float32) @ noise, strict=True)
+        return [self._drawn(target, own, np.arange(steps) * count, count) for target, own in mixed]
+
+    def _drawn(self, target: int, noise: Floats, places: Ints, count: int) -> Floats:
+        quantiles = self.quantiles[target]
+        spread = quantiles[:, -2 * SCORES_PER_UNIT - 1] - quantiles[:, 2 * SCORES_PER_UNIT]
+        return _draw(fitted_variances(self.dependence.pairs[target], spread, PRIOR), quantiles, noise, places, count)
+
+    def _random(self, *targets: int) -> np.random.Generator:
+        """Seeded by the forecast itself, so that a request repeats and two streams do not share their draws."""
+        nearest = self.quantiles[list(targets), 0].tobytes()
+        return np.random.default_rng(zlib.crc32(nearest + repr((self.first_step, targets)).encode()))
+
+
+@cache
+def _pool() -> Floats:
+    noise = np.random.default_rng(0).standard_normal(_POOL + MAX_SUMMARY_PATHS, np.float32)
+    return np.asarray((noise - noise.mean()) / noise.std())
+
+
+@subroutine
+def _innovations(variances: Floats, steps: int) -> tuple[Floats, Floats, Floats]:
+    """The parts as a Kalman filter would follow them, so that one random number a step drives them all.
+
+    With the parts' expected values x and unit noise e, a step's score is loadings . x + surprise * e, and then
+    x becomes persistence * (x + gains * e).
+    """
+    loadings, gains = np.empty((steps, PARTS), np.float32), np.empty((steps, PARTS), np.float32)
+    surprises, unknown = np.empty(steps, np.float32), np.zeros((PARTS, PARTS))
+    total, loading, gain = np.empty(PARTS), np.empty(PARTS), np.empty(PARTS)
+    for i in range(PARTS):
+        unknown[i, i] = total[i] = variances[i]
+    for step in range(steps):
+        whole = surprise = 0.0
+        for i in range(PARTS):
+            loading[i] = step + 1.0 if POWER[i] else 1.0
+            whole += loading[i] ** 2 * total[i]
+        for i in range(PARTS):
+            gain[i] = 0
+            for j in range(PARTS):
+                gain[i] += unknown[i, j] * loading[j]
+            surprise += gain[i] * loading[i]
+        surprises[step] = np.sqrt(surprise / whole)
+        for i in range(PARTS):
+            loadings[step, i], gains[step, i] = loading[i] / np.sqrt(whole), gain[i] / np.sqrt(surprise)
+            for j in range(PARTS):
+                unknown[i, j] = (unknown[i, j] - gain[i] * gain[j] / surprise) * PERSISTENCE[i] * PERSISTENCE[j]
+            unknown[i, i] += RENEWAL[i] * variances[i]
+            total[i] = PERSISTENCE[i] ** 2 * total[i] + RENEWAL[i] * variances[i]
+    return loadings, gains, surprises
+
+
+@kernel
+def _draw(variances: Floats, quantiles: Floats, noise: Floats, places: Ints, count: int) -> Floats:
+    """(step, path). A step's noise is `count` numbers of `noise`, from its place on."""
+    loadings, gains, surprises = _innovations(variances, len(places))
+    values, parts = np.empty((len(places), count)), np.zeros((PARTS, count), np.float32)
+    scores, below = np.empty(count, np.float32), np.empty(count, np.uint32)
+    lowest, highest = np.float32(0), np.float32(len(SCORES) - 1.0001)
+    for step in range(len(places)):
+        own, table, out = noise[places[step] : places[step] + count], quantiles[step], values[step]
+        for path in range(count):
+            scores[path] = surprises[step] * own[path]
+        for part in range(1, PARTS):  # white noise leaves nothing to expect
+            loading, gain, persistence = loadings[step, part], gains[step, part], np.float32(PERSISTENCE[part])
+            for path in range(count):
+                scores[path] += loading * parts[part, path]
+                parts[part, path] = persistence * (parts[part, path] + gain * own[path])
+        for path in range(count):
+            place = (scores[path] + np.float32(WIDEST_SCORE)) * np.float32(SCORES_PER_UNIT)
+            place = min(place, highest) if place > lowest else lowest
+            below[path] = np.int32(place)
+            scores[path] = place - np.float32(np.int32(place))
+        for path in range(count):
+            low = table[below[path]]
+            out[path] = low + scores[path] * (table[below[path] + np.uint32(1)] - low)
+    return values
