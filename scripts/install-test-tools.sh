@@ -25,3 +25,6 @@ has redis-server || from_apt redis-server || from_conda redis-server || missing 
 has chromium || from_apt chromium || missing chromium
 has docker-compose || from_conda docker-compose || from_apt docker-compose || missing docker-compose
 has npm || from_conda nodejs || from_apt npm || missing "Node.js 18 or later, with npm"
+# Debian's packages of these two would also start them as system services, so conda-forge comes first.
+has nginx || from_conda nginx || from_apt nginx-light || missing nginx
+has prometheus || from_conda prometheus || from_apt prometheus || missing prometheus

@@ -17,6 +17,7 @@ from cldssm_service.errors import ForbiddenError, UnauthorizedError
 from cldssm_service.streams.cache import Streams
 
 ROUTES = (ingest_routes, forecast_routes, task_routes, stream_routes, influx_routes, status_routes, dashboard)
+DOCS_PAGES = ("/docs", "/redoc")
 SUMMARY = "Online streaming forecasts from a continual-learning deep state-space model."
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ def create_app(streams: Streams) -> FastAPI:
         title="cldssm",
         summary=SUMMARY,
         version="1",
+        servers=[{"url": "."}],
         responses={"4XX": problem, 503: away},
         exception_handlers=dict.fromkeys(HANDLED, answer_error),
         generate_unique_id_function=lambda route: route.name,
@@ -67,6 +69,8 @@ class Gate:
 
         if scope["path"].startswith("/streams/"):
             scope["path"] = scope["raw_path"].decode()  # so that a name may hold %2F; PathName decodes it
+        elif scope["path"] in DOCS_PAGES:
+            scope["root_path"] = "."  # relative links hold under whatever prefix a proxy adds
         try:
             await (await self._admit(request))(scope, receive, send_noted)
         finally:

@@ -6,6 +6,7 @@ import signal
 import socket
 from contextlib import AsyncExitStack
 from ipaddress import ip_address
+from typing import Any
 
 import uvicorn
 from pydantic import ValidationError
@@ -74,10 +75,20 @@ class _Server(uvicorn.Server):
 def _check_options(config: ServerConfig) -> None:
     if config.redis_url and "data_dir" in config.model_fields_set:
         raise StartupError("both a data folder and a Redis URL are set, by option or CLDSSM_* variable; choose one")
+    _check_settings(config, {}, "CLDSSM_STREAM_DEFAULTS")
+    for rule in config.stream_rules:
+        _check_settings(config, rule.settings, f"the rule for {rule.match!r} in CLDSSM_STREAM_RULES")
+
+
+def _check_settings(config: ServerConfig, settings: dict[str, Any], source: str) -> None:
+    """A stream's columns are not known yet, so only what is wrong whatever they are is refused."""
+    given = config.stream_defaults | settings
+    named = [given.get(key) for key in ("counters", "bounds")]
+    targets = dict.fromkeys(str(name) for names in named if isinstance(names, list | dict) for name in names)
     try:
-        with_defaults(config, {"targets": config.stream_defaults.get("targets", ["value"])})
+        with_defaults(config, settings | {"targets": given.get("targets", list(targets) or ["value"])})
     except ValidationError as error:
-        raise StartupError(f"CLDSSM_STREAM_DEFAULTS is not valid: {explain(error.errors())}") from None
+        raise StartupError(f"{source} is not valid: {explain(error.errors())}") from None
 
 
 def _bind(config: ServerConfig) -> socket.socket:

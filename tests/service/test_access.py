@@ -36,6 +36,9 @@ def test_with_a_key_only_health_and_static_pages_are_open(in_process):
         ({"Origin": "https://other.example"}, 403),
         ({"Origin": "http://localhost:3000"}, 403),
         ({"Origin": "null"}, 403),
+        ({"Host": "127.0.0.1:8000", "Origin": "https://proxy"}, 200),
+        ({"Host": "proxy", "Origin": "https://proxy:8443"}, 200),
+        ({"Host": "proxy:8443", "Origin": "https://proxy:3000"}, 403),
     ],
 )
 def test_without_a_key_a_page_from_elsewhere_is_refused(in_process, headers, status):
@@ -49,6 +52,7 @@ def test_without_a_key_a_page_from_elsewhere_is_refused(in_process, headers, sta
     [
         (serve, {"host": "0.0.0.0"}, "--allow-unauthenticated"),
         (serve, {"stream_defaults": {"horizn": 3}}, "unknown key 'horizn'"),
+        (serve, {"stream_rules": [{"match": "a*", "settings": {"horizon": 0}}]}, "rule for 'a.'.*horizon"),
         (serve, {"redis_url": "redis://127.0.0.1:1"}, "choose one"),
         (run_worker, {}, "--redis-url"),
     ],
@@ -57,3 +61,8 @@ def test_an_unsafe_or_wrong_set_up_does_not_start(tmp_path, monkeypatch, start, 
     monkeypatch.setattr("cldssm_service.server.configure_logging", lambda level: None)
     with pytest.raises(StartupError, match=remedy):
         start(ServerConfig(data_dir=tmp_path, **options))
+
+
+def test_the_variable_that_kubernetes_sets_for_a_service_is_not_the_port(monkeypatch):
+    monkeypatch.setenv("CLDSSM_PORT", "tcp://10.96.0.17:80")
+    assert (ServerConfig().port, ServerConfig(port=9000).port) == (8000, 9000)

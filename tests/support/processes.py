@@ -127,7 +127,7 @@ def options_as_env(**options):
     """CLDSSM_* variables, with quick training unless the options say otherwise."""
     options = {"stream_defaults": TINY_TRAINING, "worker_nice": 0} | options
     return {
-        f"CLDSSM_{name.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
+        f"CLDSSM_{name.upper()}": json.dumps(value) if isinstance(value, dict | list) else str(value)
         for name, value in options.items()
     }
 

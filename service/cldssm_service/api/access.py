@@ -38,13 +38,28 @@ def _check_site(config: ServerConfig, headers: Headers) -> None:
             f"the host {host[:100]!r} is not known to be this server; add it to CLDSSM_ALLOWED_HOSTS, "
             "or set CLDSSM_API_KEY"
         )
-    if origin is not None and origin.lower().partition("://")[2] != host:
-        raise ForbiddenError(f"a page at {origin[:100]!r} may not use this server; call it from a program")
+    if origin is not None and not _is_our_page(origin.lower().partition("://")[2], host, config.allowed_hosts):
+        raise ForbiddenError(
+            f"a page at {origin[:100]!r} may not use this server; call it from a program, "
+            "or add the name of your proxy to CLDSSM_ALLOWED_HOSTS"
+        )
+
+
+def _is_our_page(page: str, host: str, allowed: list[str]) -> bool:
+    """A proxy may replace `Host`, or drop its port. Where it is whole, another port is another site."""
+    name = _name_in(page)
+    return page == host or (name in allowed and not host.startswith(f"{name}:"))
+
+
+def _name_in(address: str) -> str | None:
+    with suppress(ValueError):
+        return urlsplit(f"//{address}").hostname
+    return None
 
 
 def _is_ours(host: str, allowed: list[str]) -> bool:
     """Only a name can be pointed elsewhere, so every address is ours."""
+    name = _name_in(host) or ""
     with suppress(ValueError):
-        name = urlsplit(f"//{host}").hostname or ""
         return name in ("localhost", "127.0.0.1", *allowed) or bool(ip_address(name))
     return False

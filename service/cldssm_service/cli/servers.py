@@ -1,9 +1,9 @@
-"""The commands that run until they are stopped."""
+"""The commands for those who run the service."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from cldssm.errors import InvalidInputError
 from cldssm_service.cli.display import say
@@ -51,6 +51,19 @@ def worker(redis_url: RedisUrl = None) -> None:
     run_worker(config)
 
 
+def backup(
+    folder: Annotated[Path, Argument(help="A new folder. To restore, serve with it as --data-dir.")],
+    data_dir: Annotated[Path | None, Option(help="The folder to copy.", show_default="cldssm-data")] = None,
+) -> None:
+    """Copy a data folder as it is at one instant, also while a server writes to it."""
+    config = _config(data_dir=data_dir)
+    if config.redis_url and not data_dir:
+        raise InvalidInputError("CLDSSM_REDIS_URL is set; use Redis's own backups, or give --data-dir")
+    from cldssm_service.store.sqlite.backup import back_up
+
+    say(f"Wrote {back_up(config.data_dir, folder)}")
+
+
 def demo(
     port: Annotated[int, Option(help="The port to listen on.", min=0, max=65535, show_default="any free one")] = 0,
 ) -> None:
@@ -68,6 +81,11 @@ def _announce_demo(url: str) -> None:
 
 
 def _config(**flags: Any) -> "ServerConfig":
+    from pydantic_settings import SettingsError
+
     from cldssm_service.config import ServerConfig
 
-    return ServerConfig(**given(**flags))
+    try:
+        return ServerConfig(**given(**flags))
+    except SettingsError as error:
+        raise InvalidInputError(f"{error}: its CLDSSM_* variable must be JSON ({error.__cause__})") from None

@@ -2,28 +2,41 @@
 
 import asyncio
 import logging
+import math
+import time
 from contextlib import suppress
 
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import UnavailableError
 from cldssm_service.store.base import Store
 from cldssm_service.worker.job import learn_next
+from cldssm_service.worker.line import Line
 
 POLL_SECONDS = 0.05
+RECONNECT_SECONDS = 1
 UPKEEP_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
-async def pause(stop: asyncio.Event, seconds: float) -> None:
+async def pause(until: asyncio.Event, seconds: float) -> None:
     with suppress(TimeoutError):
-        await asyncio.wait_for(stop.wait(), seconds)
+        await asyncio.wait_for(until.wait(), seconds)
 
 
-async def work_from_store(store: Store, config: ServerConfig, stop: asyncio.Event) -> None:
-    """One task of each busy stream in turn, so that a long backlog holds up no other stream."""
-    while not stop.is_set():
-        if not any([await learn_next(store, name, config, stop) for name in await store.busy()]):
+async def work_from_store(store: Store, config: ServerConfig, stop: asyncio.Event, seconds: float = math.inf) -> None:
+    """Learn tasks, and take no new one after `seconds`."""
+    line, fruitless, end = Line(store), 0, time.monotonic() + seconds
+    while not stop.is_set() and time.monotonic() < end:
+        try:
+            name = await line.next()
+        except UnavailableError as error:
+            log.warning("waiting for the store", extra={"cause": str(error)})
+            await pause(stop, RECONNECT_SECONDS)
+            continue
+        fruitless = 0 if name and await learn_next(store, name, config, stop) else fruitless + 1
+        if fruitless > len(line):
+            fruitless = 0
             await pause(stop, POLL_SECONDS)
 
 

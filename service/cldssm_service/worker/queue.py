@@ -1,6 +1,6 @@
 """Share the work among Redis workers through pydocket. Nothing else imports it.
 
-The records are the truth: every busy stream is offered again and again, and the queue drops what it already holds.
+The records are the truth: each idle worker offers the next busy stream, and the queue drops what it already holds.
 """
 
 import asyncio
@@ -9,38 +9,54 @@ import logging
 from datetime import timedelta
 
 from docket import Docket, Worker
-from redis.exceptions import RedisClusterException, RedisError
+from redis.exceptions import NoPermissionError, RedisClusterException, RedisError
 
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import UnavailableError
 from cldssm_service.store.base import Store
 from cldssm_service.worker.job import learn_next
-from cldssm_service.worker.polling import pause
+from cldssm_service.worker.line import Line
+from cldssm_service.worker.polling import RECONNECT_SECONDS, pause, work_from_store
 
 DOCKET = "cldssm-jobs"
 POLL_SECONDS = 0.1
-POLL_SECONDS_PER_STREAM = 0.01
-RECONNECT_SECONDS = 1
+QUEUE_RETRY_SECONDS = 10
 OUTAGES = (UnavailableError, RedisError, RedisClusterException, OSError)
 
 log = logging.getLogger(__name__)
 
 
 async def work_from_queue(store: Store, config: ServerConfig, stop: asyncio.Event) -> None:
+    """A full Redis refuses the queue's writes, and only learning frees it. So a worker can do without the queue."""
     while not stop.is_set():
         try:
             await _session(store, config, stop)
         except* OUTAGES as errors:
-            log.warning("waiting for Redis", extra={"cause": str(errors.exceptions[0])})
-            await pause(stop, RECONNECT_SECONDS)
+            cause = str(errors.exceptions[0])
+            log.warning("the job queue cannot be used, so the worker polls the store", extra={"cause": cause})
+        await work_from_store(store, config, stop, QUEUE_RETRY_SECONDS)
 
 
 async def _session(store: Store, config: ServerConfig, stop: asyncio.Event) -> None:
+    working, worked = asyncio.Lock(), asyncio.Event()
+
     async def learn(name: str) -> None:
-        await learn_next(store, name, config, stop)
+        async with working:
+            if await learn_next(store, name, config, stop):
+                worked.set()
+
+    async def offer_work() -> None:
+        line = Line(store)
+        while not stop.is_set():
+            async with working:  # so an outage never ends a training
+                worked.clear()
+                if name := await line.next():
+                    await docket.add("learn", key=hashlib.sha256(name.encode()).hexdigest())(name)
+            await pause(worked, POLL_SECONDS)
 
     assert config.redis_url is not None
     async with Docket(DOCKET, config.redis_url, execution_ttl=timedelta(0)) as docket:
+        await _check_channels(docket)
         docket.register(learn)
         worker = Worker(
             docket,
@@ -51,19 +67,16 @@ async def _session(store: Store, config: ServerConfig, stop: asyncio.Event) -> N
         )
         async with worker, asyncio.TaskGroup() as tasks:
             running = tasks.create_task(worker.run_forever())
-            await _offer_work(store, docket, stop)
+            await offer_work()
             running.cancel()
 
 
-async def _offer_work(store: Store, docket: Docket, stop: asyncio.Event) -> None:
-    """Outlasts an outage, so that a training in progress does too."""
-    while not stop.is_set():
-        try:
-            names = await store.busy()
-            for name in names:
-                await docket.add("learn", key=hashlib.sha256(name.encode()).hexdigest())(name)
-        except OUTAGES as error:
-            log.warning("waiting for Redis", extra={"cause": str(error)})
-            await pause(stop, RECONNECT_SECONDS)
-        else:
-            await pause(stop, max(POLL_SECONDS, POLL_SECONDS_PER_STREAM * len(names)))
+async def _check_channels(docket: Docket) -> None:
+    """Without this right, pydocket's worker would wait for ever."""
+    try:
+        async with docket.redis() as redis:
+            await redis.eval("return redis.call('PUBLISH', KEYS[1], '')", 1, docket.key("probe"))
+    except RedisError as error:
+        if isinstance(error, NoPermissionError) or "channel" in str(error):
+            raise UnavailableError(f"the Redis user needs the channels &{docket.prefix}:* ({error})") from error
+        raise
