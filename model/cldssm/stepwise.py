@@ -15,7 +15,7 @@ from cldssm.rows.intake import read_rows
 from cldssm.rows.log import RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
-from cldssm.storage import snapshot
+from cldssm.storage import snapshot, trees
 from cldssm.storage.snapshot import Snapshot
 from cldssm.time.grid import Grid
 from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
@@ -142,6 +142,12 @@ class Stepwise:
             self._log.add(rows)
             self._follower.start_from(self._follower.saved)
         saving.resume(self._follower, checkpoint)
+
+    def memory_bytes(self) -> int:
+        """About how much its arrays take: the log, the learned state and the live one."""
+        saved = self._follower.saved
+        arrays = [*saved.arrays().values(), *trees.flattened(saved.state, "live").values()]
+        return self._log.nbytes + sum(array.nbytes for array in arrays)
 
     def rolled_back(self, older: bytes) -> bytes:
         saved = saving.read(older, self._follower.method)[0].reconfigured(self.settings)

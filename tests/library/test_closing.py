@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 from cldssm import limits
-from tests.library.series import daily_wave, forecaster, frame
+from tests.library.series import assert_same_forecast, daily_wave, forecaster, frame, observed
 
 
 def closed_tasks(table, batch, **settings):
     model = forecaster(**settings)
     for start in range(0, len(table), batch):
         model.observe(table[start : start + batch])
-        while (through := model.close_due()) is not None:
+        for through in model.closes_due():
             assert model.seal(through) is not None
     return model.sealed, model.open_rows
 
@@ -42,3 +42,14 @@ def test_without_auto_close_only_the_limit_closes(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TASK_ROWS", 3000)
     sealed, rest = closed_tasks(np.zeros(3500), 500, auto_close=False)
     assert ([len(task) for task in sealed], len(rest)) == ([2968], 532)
+
+
+def test_observe_learns_tasks_as_if_the_rows_were_streamed():
+    table = frame(freq="D", x=daily_wave(700))
+    whole, streamed = forecaster(training={"steps": 1}), forecaster(training={"steps": 1})
+    receipt = whole.observe(table, learn=True)
+    for start in range(0, 700, 50):
+        streamed.observe(table[start : start + 50], learn=True)
+    assert ([task.rows for task in receipt.tasks], receipt.scores.shape) == ([256, 256], (700, 1))
+    assert_same_forecast(whole, streamed)
+    assert observed(table).summary().tasks_learned == 0

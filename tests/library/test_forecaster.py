@@ -9,6 +9,7 @@ import pytest
 from cldssm import ConflictError, Forecaster, InvalidInputError, Settings, StateFormatError
 from cldssm.combiner.lanes import LANES
 from cldssm.members.dssm.model import DeepModel
+from cldssm.pipeline.tracker import Tracker
 from cldssm.storage import archive
 from tests.library.series import assert_same_forecast, daily_wave, error, forecaster, frame, observed
 
@@ -70,19 +71,39 @@ def test_a_damaged_or_newer_state_is_refused_by_name(learned, monkeypatch):
         Forecaster.restore(learned)
 
 
-def test_a_rollback_equals_never_having_seen_the_task(model, learned):
-    model.consolidate()
-    restored = Forecaster.restore(model.rolled_back(learned))
-    assert restored.forecast(1).origin == model.summary().last_key
-    assert restored.observe(TABLE[790:810]).accepted == 10
-    skipping = Forecaster.restore(learned)
-    skipping.observe(TABLE[800:810])
-    assert_same_forecast(restored, skipping)
+@pytest.mark.parametrize("rows", [3, 500])
+def test_a_snapshot_through_open_rows_is_a_point_to_go_back_to(rows):
+    model = observed(TABLE[:rows], controls=["u"])
+    restored = Forecaster.restore(model.snapshot(through=model.origin))
+    assert restored.forecast(1).status == "warming_up"
+    assert_same_forecast(restored, model)
+    receipt = restored.observe(TABLE[:600])
+    assert (receipt.duplicate, receipt.accepted) == (rows, 600 - rows)
+    assert_same_forecast(restored, observed(TABLE[:600], controls=["u"]))
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_resuming_from_a_checkpoint_equals_a_replay(model, learned, corrected, monkeypatch):
+    checkpoint = model.checkpoint()
+    model.observe(TABLE[800:])
+    if corrected:
+        model.observe(TABLE[500:501].assign(x=0.0))
+    followed, follow = [], Tracker.follow
+    monkeypatch.setattr(Tracker, "follow", lambda *given: followed.append(len(given[2])) or follow(*given))
+    resumed = Forecaster.restore(learned)
+    resumed.resume(model.open_rows, checkpoint)
+    assert_same_forecast(resumed, model)
+    assert followed == [500 if corrected else 100]
+
+
+def test_settings_are_given_in_one_way_only():
+    with pytest.raises(InvalidInputError, match="either one `Settings`"):
+        Forecaster(Settings(targets=["x"]), horizon=5)
 
 
 def test_a_network_that_does_worse_is_not_published(model, monkeypatch):
     twin = Forecaster.restore(model.snapshot())
-    in_use = model._snapshot.model.members.network
+    in_use = model._follower.saved.model.members.network
     monkeypatch.setattr(DeepModel, "score", lambda network, task: 1.0 if network is in_use else 2.0)
     report = model.consolidate()
     assert not report.published

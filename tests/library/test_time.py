@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cldssm import ConflictError, InvalidInputError
 from tests.library.series import assert_same_forecast, daily_wave, error, forecaster, frame, observed, times
 
 
@@ -114,3 +115,50 @@ def test_rows_with_and_without_times_do_not_mix():
     receipt = observed([1.0, 2.0]).observe(stamped("2024-01-01"))
     assert receipt.rejected == 1
     assert "has no times" in receipt.errors[0].cause
+
+
+def at_seconds(seconds):
+    stamps = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.sort(seconds), unit="s").round("ms")
+    return pd.DataFrame({"time": stamps, "x": daily_wave(len(stamps))})
+
+
+SLOTS = np.arange(300)
+UNEVEN = {
+    "two senders": (lambda rng: np.r_[SLOTS * 600, SLOTS * 600 + 7], "PT10M"),
+    "three senders": (lambda rng: np.r_[SLOTS * 600, SLOTS * 600 + 20, SLOTS * 600 + 90], "PT10M"),
+    "repeated rows": (lambda rng: np.r_[SLOTS * 3600, SLOTS * 3600 + 0.02], "PT1H"),
+    "wide jitter": (lambda rng: SLOTS * 3600 + rng.integers(-1500, 1501, 300), "PT1H"),
+    "jitter in minutes": (lambda rng: SLOTS * 3600 + 60 * rng.integers(-25, 26, 300), "PT1H"),
+    "some jitter": (lambda rng: SLOTS * 3600 + rng.normal(0, 400, 300), "PT1H"),
+    "late by up to 25 minutes": (lambda rng: SLOTS * 3600 + rng.integers(0, 1500, 300), "PT1H"),
+    "a quarter of the slots": (lambda rng: 600 * np.flatnonzero(rng.random(1200) < 0.25), "PT10M"),
+    "office hours": (lambda rng: 3600 * np.flatnonzero(np.arange(1000) % 24 < 7), "PT1H"),
+    "weekends": (lambda rng: 86400 * np.flatnonzero(np.arange(1000) % 7 < 2), "P1D"),
+    "an odd step": (lambda rng: SLOTS * 420 + rng.integers(-3, 4, 300), "PT7M"),
+}
+
+
+@pytest.mark.parametrize(("seconds", "step"), UNEVEN.values(), ids=UNEVEN)
+def test_uneven_times_give_the_plain_step(seconds, step):
+    for seed in range(10):
+        model = observed(at_seconds(seconds(np.random.default_rng(seed))))
+        assert model.seal()
+        assert model.summary().step == step
+
+
+def test_no_close_fixes_a_nearly_empty_grid():
+    model = forecaster()
+    receipt = model.observe(at_seconds(600 * np.flatnonzero(np.random.default_rng(0).random(24_000) < 0.05)))
+    assert (model.summary().step, model.closes_due()) == ("PT10M", [])
+    assert "set `step`" in receipt.warnings[0]
+    with pytest.raises(ConflictError, match="set `step`"):
+        model.consolidate()
+    assert model.reconfigured(model.settings.model_copy(update={"step": "PT10M"})).closes_due()
+
+
+def test_a_country_is_asked_for_its_region_where_that_matters():
+    with pytest.raises(InvalidInputError, match="GB-ENG"):
+        forecaster(country="GB")
+    model = observed(frame("2024-08-01", "D", x=daily_wave(20)), country="de-augsburg")
+    assert model.settings.country == "DE-Augsburg"
+    assert np.isfinite(model.forecast(1).mean).all()

@@ -70,6 +70,10 @@ class RowLog:
         ends = [self.rows.through(key) for key in self.boundaries]
         return [self.rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
+    @property
+    def nbytes(self) -> int:
+        return self._buffer.keys.nbytes + self._buffer.values.nbytes + self.past.checksums.nbytes * bool(self.past.rows)
+
     def add(self, new: Rows) -> None:
         """Insert or replace rows. Views that were handed out earlier keep their values."""
         count = len(self.rows)
