@@ -11,14 +11,14 @@ import numpy as np
 
 from cldssm import saving
 from cldssm.errors import ConflictError, InvalidInputError
-from cldssm.forecast import Component, Forecast, check_horizon, quantile_levels
-from cldssm.pipeline import prediction
+from cldssm.forecast import Component, Forecast
 from cldssm.pipeline.learning import Progress
 from cldssm.pipeline.performance import performance
+from cldssm.questions.answer import Standpoint, answer
+from cldssm.questions.question import Question
 from cldssm.reports import Followed, History, Receipt, Scores, Summary, TaskReport
 from cldssm.rows.batch import Rows, overlaid
 from cldssm.rows.log import Past, RowLog
-from cldssm.rows.requested import context_rows, future_controls
 from cldssm.settings import Settings
 from cldssm.stepwise import Stepwise
 from cldssm.storage import archive
@@ -81,17 +81,21 @@ class Forecaster(Stepwise):
 
     def forecast(
         self,
-        horizon: int = 200,
+        horizon: int | str | None = None,
         quantiles: Sequence[float] | None = None,
         level: Sequence[float] | None = None,
         controls: Any = None,
         context: Any = None,
         component: Component | None = None,
         planned: Rows | None = None,
+        **keys: Any,
     ) -> Forecast:
-        """Forecast from the origin, or from the rows of `context`."""
-        check_horizon(horizon)
-        levels = quantile_levels(quantiles, level)
+        """Forecast from the origin, or from the rows of `context`. The other `keys` are those of `Question`."""
+        keys |= {"controls": controls, "context": context, "component": component}
+        return answer(self.standpoint(planned), Question.of(horizon=horizon, quantiles=quantiles, level=level, **keys))
+
+    def standpoint(self, planned: Rows | None = None) -> Standpoint:
+        """What a forecast starts from. Controls that came as rows win over the `planned` ones."""
         follower, log = self._follower, self._log
         origin = next((key for key in (log.origin, log.past.borrowed_origin, log.last_key) if key is not None), None)
         if origin is None:
@@ -100,26 +104,8 @@ class Forecaster(Stepwise):
             ahead = log.rows[log.rows.through(origin) :]
             ahead = Rows(ahead.keys, ahead.values[:, log.targets :], ahead.timed)
             planned = overlaid(planned, ahead) if planned else ahead
-        model, state = follower.saved.model, follower.tracker.state
-        if context is not None:
-            rows = context_rows(context, self._log.rows.timed, origin + 1, self.settings)
-            state, origin = prediction.conditioned(model, state, rows), int(rows.keys[-1])
-        component = prediction.chosen_component(model, component, has_context=context is not None)
-        steps = int(model.grid.steps_of(np.array([origin]))[0]) + np.arange(1, horizon + 1)
-        future = future_controls(controls, planned, steps, model.grid, self.settings)
-        mean, spread = prediction.predict(model, state, steps, future, np.array(levels), component)
-        return Forecast(
-            targets=self.settings.targets,
-            keys=model.grid.keys_of(steps),
-            timed=model.grid.step is not None,
-            origin=origin if model.grid.step else int(steps[0]) - 1,
-            mean=mean,
-            levels=levels,
-            quantiles=spread,
-            component=component,
-            controls=prediction.control_source(model, future),
-            status="ready" if follower.saved.tasks else "warming_up",
-        )
+        ready = bool(follower.saved.tasks)
+        return Standpoint(follower.saved.model, follower.tracker.state, origin, self.timed, ready, planned)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learned state and the rows that are not learned yet. An old file is replaced atomically."""

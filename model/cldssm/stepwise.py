@@ -62,8 +62,8 @@ class Stepwise:
     def review(self, batch: Batch, now: int | None = None, holds: Holds = ()) -> Review:
         """What the batch would do."""
         verdict = review_batch(batch, self._log, self.grid, self.settings, now)
-        verdict.holds = holds
-        if batch.times is not None and len(verdict.rows):
+        verdict.holds = () if verdict.starts_anew else holds
+        if batch.times is not None and len(verdict.rows) and not verdict.starts_anew:
             descending = len(batch.times) > 1 and bool(batch.times[0] > batch.times[-1])
             closing = self._closing
             if descending and self.grid.step is None:

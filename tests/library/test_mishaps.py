@@ -121,7 +121,7 @@ def test_a_control_in_the_origins_step_belongs_to_it():
     assert_same_forecast(model, observed(table, controls=["u"]))
 
 
-@pytest.mark.parametrize(("size", "lag"), [(10, 60), (400, 800)])
+@pytest.mark.parametrize(("size", "lag"), [(10, 60), (200, 600)])
 def test_a_close_waits_for_a_column_that_lags(size, lag):
     table = frame(freq="s", x=daily_wave(2000), y=daily_wave(2000, seed=1))
     stream = Stream(table, targets=["x", "y"])

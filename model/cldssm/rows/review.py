@@ -26,6 +26,7 @@ class Review:
     errors: list[RowError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     holds: Holds = ()  # the stream's, once these rows are taken
+    starts_anew: bool = False  # the earlier rows were misdated, and `rows` blanks them
 
     def reject(self, positions: Ints, cause: str) -> None:
         self.rejected += len(positions)
@@ -82,6 +83,7 @@ def _review_timed(
     if len(rows):
         _merge(verdict, rows, log.open_rows)
     if misdated:
+        verdict.starts_anew = True
         verdict.warnings.append(clocks.withdrawal_warning(misdated))
         blanked = Rows(misdated.keys, np.full_like(misdated.values, np.nan), timed=True)
         verdict.rows = concatenate([blanked, verdict.rows])
