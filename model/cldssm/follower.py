@@ -8,27 +8,36 @@ from cldssm.pipeline.tracker import Tracker
 from cldssm.reports import Scores
 from cldssm.rows.batch import Rows, concatenate
 from cldssm.rows.log import RowLog
+from cldssm.settings import Settings
 from cldssm.storage.snapshot import Snapshot
+from cldssm.time.grid import Grid
 from cldssm.time.inference import SAMPLE_ROWS, infer_grid, sample_size
 
 
 class Follower:
-    """Chooses the grid and the rows that the tracker is given. The tracker is built when it is first needed."""
+    """Chooses the grid, and the rows that the tracker is given. It builds nothing before it is needed."""
 
-    def __init__(self, saved: Snapshot, log: RowLog, method: Any) -> None:
-        self.log, self.method = log, method
+    def __init__(self, settings: Settings, saved: Snapshot | None, log: RowLog, method: Any) -> None:
+        self.settings, self.log, self.method = settings, log, method
         self.start_from(saved)
 
-    def start_from(self, saved: Snapshot) -> None:
-        self.saved, self.grid = saved, saved.model.grid
+    def start_from(self, saved: Snapshot | None) -> None:
+        """None stands for the empty model."""
+        self._saved, self.grid = saved, Grid() if saved is None else saved.model.grid
         self._tracker: Tracker | None = None
         self._sampled: tuple[int, int] | None = None
         self.through: int | None = None  # the key of the last row to follow
         self.settle()
 
     @property
+    def saved(self) -> Snapshot:
+        if self._saved is None:
+            self._saved = Snapshot.blank(self.settings, self.grid, self.method)
+        return self._saved
+
+    @property
     def grid_is_fixed(self) -> bool:
-        return bool(self.saved.tasks or self.log.past.rows or self.log.past.borrowed_origin is not None)
+        return bool(self.log.past.rows) or self.log.past.borrowed_origin is not None
 
     @property
     def rows(self) -> Rows:
@@ -64,6 +73,11 @@ class Follower:
         if self.through != before:
             self._tracker = None
 
+    def extend(self, rows: Rows) -> None:
+        """Put rows in the log, and leave following them for later."""
+        self.log.add(rows)
+        self.start_from(self._saved)
+
     def resume(self, tracker: Tracker, done: int) -> None:
         """Go on with a tracker that has followed the first `done` rows."""
         self._tracker, rows = tracker, self.rows
@@ -98,9 +112,9 @@ class Follower:
             count = sample_size(len(rows) if log.origin is None else rows.through(log.origin))
         if not count or (sampled := (count, int(rows.keys[count - 1]))) == self._sampled:
             return
-        self._sampled, settings = sampled, self.saved.model.settings
-        if (grid := infer_grid(rows[:count], settings)) != self.grid:
-            self.saved, self.grid, self._tracker = Snapshot.blank(settings, grid, self.method), grid, None
+        self._sampled = sampled
+        if (grid := infer_grid(rows[:count], self.settings)) != self.grid:
+            self._saved, self.grid, self._tracker = None, grid, None
 
 
 def _scores_of(new: Rows, found: Scores | None, targets: int) -> Scores:

@@ -11,6 +11,7 @@ import numpy as np
 
 from cldssm import saving
 from cldssm.errors import ConflictError, InvalidInputError
+from cldssm.follower import Follower
 from cldssm.forecast import Component, Forecast
 from cldssm.pipeline.learning import Progress
 from cldssm.pipeline.performance import performance
@@ -22,8 +23,6 @@ from cldssm.rows.log import Past, RowLog
 from cldssm.settings import Settings
 from cldssm.stepwise import Stepwise
 from cldssm.storage import archive
-from cldssm.storage.snapshot import Snapshot
-from cldssm.time.grid import Grid
 
 PIECE_ROWS = 256  # a close follows the rows after its boundary again, so they are kept few
 
@@ -40,7 +39,7 @@ class Forecaster(Stepwise):
             settings = Settings.of(**keywords)
         elif keywords or not isinstance(settings, Settings):
             raise InvalidInputError("give either one `Settings` object or its keywords, like Forecaster(targets=['y'])")
-        super().__init__(Snapshot.blank(settings, Grid(), method), RowLog(settings, Past.empty()), method)
+        super().__init__(Follower(settings, None, RowLog(settings, Past.empty()), method))
 
     def observe(self, data: Any, learn: bool = False) -> Receipt:
         """Take rows: a DataFrame, a Series, records, lists or numbers. A faulty row does not stop the others.

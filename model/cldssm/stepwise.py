@@ -16,7 +16,6 @@ from cldssm.rows.log import RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
 from cldssm.storage import snapshot, trees
-from cldssm.storage.snapshot import Snapshot
 from cldssm.time.grid import Grid
 from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
 
@@ -24,9 +23,8 @@ from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step
 class Stepwise:
     """Times are microseconds since 1970. `now` is the clock; without it, no time counts as lying in the future."""
 
-    def __init__(self, saved: Snapshot, log: RowLog, method: Any) -> None:
-        self.settings: Settings = saved.model.settings
-        self._log, self._follower = log, Follower(saved, log, method)
+    def __init__(self, follower: Follower) -> None:
+        self._follower, self._log, self.settings = follower, follower.log, follower.settings
         self._rules = Closing(self.grid, self.settings)
         self._holds: Holds = ()  # those of `observe`; a caller that keeps the log keeps its own
 
@@ -130,18 +128,18 @@ class Stepwise:
     def restore(cls, content: bytes, method: Any = None) -> Self:
         """Read what `snapshot` or `to_bytes` gave."""
         saved, log, holds = saving.read(content, method)
-        return cls._assembled(saved, log, method, holds)
+        return cls._assembled(Follower(saved.model.settings, saved, log, method), holds)
 
     def checkpoint(self) -> bytes:
         """The live state, which spares `resume` the rows followed so far. It is void once the learned state changes."""
         return saving.checkpoint_bytes(self._follower)
 
-    def resume(self, rows: Rows, checkpoint: bytes) -> None:
-        """Like `apply`, but from the checkpoint if the log still begins with the rows that it has followed."""
+    def resume(self, rows: Rows, checkpoint: bytes | None = None) -> None:
+        """Take stored rows without scoring them. A checkpoint is used if the log begins with the rows it followed."""
         if len(rows):
-            self._log.add(rows)
-            self._follower.start_from(self._follower.saved)
-        saving.resume(self._follower, checkpoint)
+            self._follower.extend(rows)
+        if checkpoint is not None:
+            saving.resume(self._follower, checkpoint)
 
     def memory_bytes(self) -> int:
         """About how much its arrays take: the log, the learned state and the live one."""
@@ -151,20 +149,22 @@ class Stepwise:
 
     def rolled_back(self, older: bytes) -> bytes:
         saved = saving.read(older, self._follower.method)[0].reconfigured(self.settings)
-        return self._assembled(saved, RowLog(self.settings, self._log.past), self._follower.method, ()).snapshot()
+        return self._assembled(
+            Follower(self.settings, saved, RowLog(self.settings, self._log.past), None), ()
+        ).snapshot()
 
     def reconfigured(self, settings: Settings) -> Self:
         """A copy with other settings. Until a task is closed, anything may change."""
         fixed, method = self._follower.grid_is_fixed, self._follower.method
         if fixed or self._log.boundaries:
             snapshot.check_change(self.settings, settings, self.grid)
-        saved = self._follower.saved.reconfigured(settings) if fixed else Snapshot.blank(settings, Grid(), method)
-        return self._assembled(saved, self._log.reconfigured(settings), method, self._holds)
+        saved = self._follower.saved.reconfigured(settings) if fixed else None
+        return self._assembled(Follower(settings, saved, self._log.reconfigured(settings), method), self._holds)
 
     @classmethod
-    def _assembled(cls, saved: Snapshot, log: RowLog, method: Any, holds: Holds) -> Self:
+    def _assembled(cls, follower: Follower, holds: Holds) -> Self:
         assembled = cls.__new__(cls)
-        Stepwise.__init__(assembled, saved, log, method)
+        Stepwise.__init__(assembled, follower)
         assembled._holds = holds
         return assembled
 
@@ -186,6 +186,7 @@ class Stepwise:
             return None
         if len(stored) + len(new) <= FEWEST_SPACINGS:
             return None
-        first = concatenate([stored[:SAMPLE_ROWS], new[:SAMPLE_ROWS]])
-        latest = concatenate([stored[-SAMPLE_ROWS:], new[-SAMPLE_ROWS:]])
-        return step_request(latest.keys, infer_grid(first, self.settings))
+        grid = self.grid
+        if len(stored) < SAMPLE_ROWS:
+            grid = infer_grid(concatenate([stored, new[:SAMPLE_ROWS]]), self.settings)
+        return step_request(concatenate([stored[-SAMPLE_ROWS:], new[-SAMPLE_ROWS:]]).keys, grid)

@@ -164,7 +164,7 @@ def test_a_context_is_followed_and_leaves_the_live_state(model, component):
     [
         ({"horizon": 0}, "from 1 to 10000"),
         ({"horizon": 10**9}, "from 1 to 10000"),
-        ({"quantiles": [1.0]}, "between 0 and 1"),
+        ({"quantiles": [1.0]}, "less than 1"),
         ({"level": [0.8]}, "like 80"),
         ({"horizon": 2, "controls": TABLE[:5]}, "2024-02-03T08:00:00Z to 2024-02-03T09:00:00Z"),
         ({"controls": [{"u": 1, "v": 2}]}, "'v'"),

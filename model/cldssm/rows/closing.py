@@ -42,13 +42,17 @@ class Closing:
         self._full_size = _full_size(grid)
         self.tail = _tail_steps(grid, settings, self._full_size)
         self.tail_time = self.tail * grid.step.length if grid.step else 0
+        self._closed_drift: int | None = None  # known to lie in a closed task, so not looked at for every row
 
     def boundaries(self, log: RowLog, signs: Signs) -> list[int]:
         """The last keys of the tasks that should close now."""
         waiting = len(log.rows) - (log.rows.through(log.boundaries[-1]) if log.boundaries else 0)
         closed = log.past.rows + len(log.rows) - waiting
-        if waiting < min(self._size(closed), self._most_rows) and not self._period and signs.drift_step is None:
+        drifted = signs.drift_step is not None and signs.drift_step != self._closed_drift
+        if waiting < min(self._size(closed), self._most_rows) and not self._period and not drifted:
             return []
+        if drifted and signs.drift_step <= self.grid.steps_of(np.array([log.closed_through]))[0]:
+            self._closed_drift = signs.drift_step
         ends, rows = [], log.open_rows
         while count := self._due(rows, closed, log.origin, signs) or self._forced(rows.keys):
             ends.append(int(rows.keys[count - 1]))
