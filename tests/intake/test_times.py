@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from cldssm.rows.intake import read_rows
+from cldssm_service.tables import TableOptions, read_table
 
 NOON = 1_709_294_400  # 2024-03-01T12:00:00Z
 BERLIN = "Europe/Berlin"
@@ -88,10 +89,42 @@ def test_a_bad_time_rejects_only_its_row(time, shape):
 
 
 @SHAPES
-def test_dates_as_numbers_are_not_read_as_1970(shape):
-    batch = read([19790101, 19790102], shape=shape)
-    assert len(batch.values) == 0
-    assert "may be a date or Unix seconds" in batch.errors[0].cause
+@pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        ([2000, 2001], ["2000-01-01", "2001-01-01"]),
+        (["2000", "2001"], ["2000-01-01", "2001-01-01"]),
+        ([2000.0, 2001.0], ["2000-01-01", "2001-01-01"]),
+        ([202401, 202402], ["2024-01-01", "2024-02-01"]),
+        ([19790101, 19790102], ["1979-01-01", "1979-01-02"]),
+        ([45352, 45352.5], ["2024-03-01", "2024-03-01T12"]),
+        ([0, 2000], ["1970-01-01", "1970-01-01T00:33:20"]),
+        (["2020-W53", "2021-W01-2"], ["2020-12-28", "2021-01-05"]),
+        (["2024 Q1", "2024 Q2"], ["2024-01-01", "2024-04-01"]),
+        (["2024-03-01", NOON], ["2024-03-01", "2024-03-01T12"]),
+    ],
+    ids=str,
+)
+def test_records_frames_and_files_read_a_time_alike(times, expected, shape):
+    expected = np.array(expected, "M8[us]").astype(np.int64).tolist()
+    assert read(times, shape=shape).times.tolist() == expected
+    table = read_table(f"time,load\n{times[0]},1\n{times[1]},2\n".encode(), TableOptions())
+    assert table.frames[None]["time"].astype(np.int64).tolist() == expected
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+def test_a_stream_keeps_its_reading_of_numbers_row_by_row(zone):
+    def one_by_one(numbers):
+        times = []
+        for number in numbers:
+            times += read([number], zone, times[-1] if times else None).times.tolist()
+        return times
+
+    for seconds in ([1500, 1600, 2000, 2300], [19_000, 21_000], [1_901_011_159, 1_901_011_200]):
+        assert one_by_one(seconds) == [second * 10**6 for second in seconds]
+    assert one_by_one(range(1968, 1973)) == [
+        pd.Timestamp(str(year), tz=zone).value // 1000 for year in range(1968, 1973)
+    ]
 
 
 @pytest.mark.parametrize("day", ["2024-03-30", "2024-10-26"])

@@ -114,3 +114,31 @@ def test_columns_of_a_first_batch(data, controls, targets):
 def test_a_first_batch_that_gives_no_stream(data, controls, cause):
     with pytest.raises(InvalidInputError, match=cause):
         infer_columns(data, controls)
+
+
+@pytest.mark.parametrize("shape", [list, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("column", "labels", "days"),
+    [("unique_id", "ab", [1, 2]), ("unique_id", [1, 2], [1]), ("shop", "ab", [1, 2, 3]), ("shop", [7, 8], [1, 2, 3])],
+)
+def test_rows_of_several_series_are_refused(column, labels, days, shape):
+    rows = [{column: label, "ds": f"2024-01-0{day}", "load": day} for label in labels for day in days]
+    with pytest.raises(InvalidInputError, match=f"column '{column}' divides the rows"):
+        read(shape(rows))
+    assert len(read(shape(rows[: len(days)])).values) == len(days)
+
+
+def test_a_remark_beside_a_correction_is_no_series():
+    rows = [{"time": f"2024-01-0{day}", "load": 1, "sky": "ab"[day % 2]} for day in (1, 2, 3, 4, 2, 3)]
+    assert len(read(rows).values) == 6
+
+
+@pytest.mark.parametrize("shape", [list, pd.DataFrame])
+def test_a_renamed_target_rejects_its_rows_though_their_controls_are_known(shape):
+    batch = read_rows(shape([{"power": 1, "heat": 2}, {"heat": 3, "note": "x"}]), ["load", "heat"], "UTC", targets=1)
+    assert ([error[:2] for error in batch.errors], batch.positions.tolist()) == ([(0, "power")], [1])
+
+
+def test_words_are_read_as_in_a_file_but_make_no_target():
+    assert_array_equal(read(["n/a", "on", "No"], ["load"]).values.ravel(), [NAN, 1, 0])
+    assert infer_columns([{"load": 1, "country": "NO", "state": "unknown"}]) == (["load"], [])

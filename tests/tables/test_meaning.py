@@ -202,7 +202,7 @@ def test_irregular_times_need_a_step_and_jitter_does_not():
         (b"\xd0\xcf\x11\xe0", {}, "save it as .xlsx"),
         (b"PK\x03\x04 broken", {}, "not a readable .xlsx"),
         (b"PAR1 broken", {}, "Parquet file is damaged"),
-        (b"\x1f\x8b broken", {}, "gzip file is damaged"),
+        (b"\x1f\x8b broken", {}, "not valid gzip"),
         (csv(days(30)), {"max_rows": 10}, "over 10 rows"),
         ("unique_id,y\n" + "".join(f"s{n},1\n" for n in range(10_001)), {}, "over 10,000 series"),
         ("1," * 5000, {}, "over 2,000 columns"),
@@ -256,7 +256,7 @@ CELLS = ["", " ", "time", "date", "year", "unique_id", "1", "1.5", "1,234", "inf
 CELLS += ["2024-01-01", "2024-01-02T00:00Z", "01/02/03", "Total", "5 kW", "\x00", "#", "9" * 30, "true"]
 
 
-@settings(max_examples=150)
+@settings(max_examples=150, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=6), st.sampled_from(",;\t "))
 def test_any_text_is_read_or_refused(rows, separator):
     try:

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Flags, Ints
-from cldssm.rows.intake.cells import Rejections, reject
 from cldssm.time.durations import DAY
-from cldssm.time.parsing import EPOCH, MICROSECOND, NO_TIME, Stamps
+from cldssm.time.stamps import EPOCH, MICROSECOND, NO_TIME, Stamps
 
 _FEW_ROWS = 48  # up to here a loop is quicker than a call to pandas
 
@@ -23,15 +22,17 @@ class _Repeated(NamedTuple):
     late: int
 
 
-def to_utc(stamps: Stamps, timezone: str, latest: int | None, rejections: Rejections, warnings: list[str]) -> Ints:
-    times, rows = stamps
-    if timezone == "UTC" or not len(rows):
-        return times
+def to_utc(stamps: Stamps, timezone: str, latest: int | None, warnings: list[str]) -> tuple[Ints, dict[int, str]]:
+    """The instants, and by row why any of them cannot be told."""
+    times = stamps.micros
+    if timezone == "UTC" or not stamps.local.any():
+        return times, {}
     zone = ZoneInfo(timezone)
+    rows = np.flatnonzero(stamps.local & (times != NO_TIME))
     if len(rows) > _FEW_ROWS:
-        rows = _convert_plain_times(times, np.asarray(rows), zone).tolist()
+        rows = _convert_plain_times(times, rows, zone)
     repeated, skipped = [], []
-    for row in rows:
+    for row in rows.tolist():
         wall = int(times[row])
         moment = EPOCH + wall * MICROSECOND
         early, late = (wall - zone.utcoffset(m) // MICROSECOND for m in (moment, moment.replace(fold=1)))  # type: ignore[operator]
@@ -46,9 +47,12 @@ def to_utc(stamps: Stamps, timezone: str, latest: int | None, rejections: Reject
             f"the clocks in {timezone} skipped {skipped[0]}, so times in that hour were read on the clock from before "
             "the change; if your clock ignores daylight saving, send offsets or use a fixed zone"
         )
-    for hour in _by_hour(repeated):
-        _resolve(hour, times, latest, timezone, rejections)
-    return times
+    cause = (
+        f"this local time happened twice in {timezone}, and the order of the rows does not tell which is meant; "
+        "send it with its offset, like 2024-10-27T02:30:00+01:00"
+    )
+    unplaced = [hour for hour in _by_hour(repeated) if not _place(hour, times, latest)]
+    return times, {entry.row: cause for hour in unplaced for entry in hour}
 
 
 def _convert_plain_times(times: Ints, rows: Ints, zone: ZoneInfo) -> Ints:
@@ -69,7 +73,8 @@ def _by_hour(repeated: list[_Repeated]) -> list[list[_Repeated]]:
     return [sorted(hour) for hour in hours]
 
 
-def _resolve(hour: list[_Repeated], times: Ints, latest: int | None, timezone: str, rejections: Rejections) -> None:
+def _place(hour: list[_Repeated], times: Ints, latest: int | None) -> bool:
+    """Move the rows of the second pass to their later instant, if their order tells which they are."""
     first, last = hour[0].row, hour[-1].row
     before, after = _time_at(times, first - 1), _time_at(times, last + 1)
     middle = hour[0].early
@@ -82,15 +87,9 @@ def _resolve(hour: list[_Repeated], times: Ints, latest: int | None, timezone: s
         turn: int | None = len(hour) // 2
     else:
         turn = _turn(hour, before, after, latest) if in_order and together else None
-    for index, entry in enumerate(hour):
-        if turn is None:
-            cause = (
-                f"this local time happened twice in {timezone}, and the order of the rows does not tell which is "
-                "meant; send it with its offset, like 2024-10-27T02:30:00+01:00"
-            )
-            reject(rejections, entry.row, "time", cause)
-        elif index >= turn:
-            times[entry.row] = entry.late
+    for entry in [] if turn is None else hour[turn:]:
+        times[entry.row] = entry.late
+    return turn is not None
 
 
 def _time_at(times: Ints, row: int) -> int | None:

@@ -1,141 +1,146 @@
-"""Time cells to microseconds since 1970, UTC."""
+"""The one parser of times, for records, frames and files alike."""
 
 import re
-from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cldssm.arrays import Ints
-from cldssm.rows.intake.cells import Rejections, is_missing, reject, shown
+from cldssm.arrays import Floats, Ints
+from cldssm.time.durations import SECOND
+from cldssm.time.spellings import ChooseOrder, read_spelled
+from cldssm.time.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, MICROSECOND, Stamps
+from cldssm.time.stamps import NO_TIME as NO_TIME
 
-NO_TIME = np.iinfo(np.int64).min  # numpy's NaT
-EPOCH = datetime(1970, 1, 1)
-MICROSECOND = timedelta(microseconds=1)
-FIRST_YEAR, LAST_YEAR = 1000, 2999
+Column: TypeAlias = "pd.Series[Any]"
 
+ISO, UNIX, EXCEL, DIGITS = "ISO 8601", "Unix time", "Excel day numbers", "dates as numbers"
+DECIMAL = r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+# 2024, 202403 or 20240301. With an hour, only from 1900 on, since 1701011200 is a Unix time of today.
+DATE_DIGITS = re.compile(
+    r"(?:1[6-9]|2[01])\d\d(?:(?:0[1-9]|1[0-2])(?:[0-3]\d)?)?"
+    r"|(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d(?:[0-5]\d){0,2}"
+)
+EXCEL_DAYS = (20_000, 80_000)  # the years 1954 to 2119
+
+_EXCEL_EPOCH = 25_569  # 1970-01-01
 _UTC_EPOCH = EPOCH.replace(tzinfo=UTC)
-_EARLIEST = (datetime(FIRST_YEAR, 1, 1) - EPOCH) // MICROSECOND
-_LATEST = (datetime(LAST_YEAR + 1, 1, 1) - EPOCH) // MICROSECOND
-# Each unit takes over where the one before would pass the year 5000: (size limit, nanoseconds per unit).
-_UNIX_UNITS = ((1e11, 10**9), (1e14, 10**6), (1e17, 10**3), (np.inf, 1))
-_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d*)?([eE][-+]?\d{1,2})?", re.ASCII)
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-_MONTH = re.compile(r"\d{4}-\d\d", re.ASCII)
-_REMEDY = "write it in ISO 8601, like 2024-03-01T12:00:00Z, or as Unix seconds"
+_EARLIEST, _LATEST = ((datetime(year, 1, 1) - EPOCH) // MICROSECOND for year in (FIRST_YEAR, LAST_YEAR + 1))
+# Seconds, milliseconds, microseconds, nanoseconds: each takes over where the one before would pass the year 5000.
+_UNIX_LIMITS, _UNIX_MICROS = np.array([1e11, 1e14, 1e17]), np.array([1e6, 1e3, 1, 1e-3])
+_FEW_CELLS = 12  # up to here a loop is quicker than a call to Arrow
 
 
-class Stamps(NamedTuple):
-    """Times as they were written. The rows in `local` had no offset, and hold what the local clock showed."""
-
-    micros: Ints  # NO_TIME where a row has none
-    local: Sequence[int] | Ints
-
-
-def read_time_cells(cells: Sequence[Any], column: str, rejections: Rejections) -> Stamps | None:
-    """None if no row has a time. Otherwise a row without one is rejected."""
-    if all(map(is_missing, cells)):
-        return None
-    micros, local = [], []
-    dates_as_numbers = all(map(_is_date_as_number, cells))
-    for row, cell in enumerate(cells):
-        try:
-            moment = datetime.fromisoformat(cell) if type(cell) is str and cell[4:5] == "-" else _moment(cell)
-        except ValueError:
-            moment = _moment(cell)
-        if moment is None or dates_as_numbers:
-            micros.append(NO_TIME)
-            reject(rejections, row, column, _cause(cell))
-        elif not FIRST_YEAR <= moment.year <= LAST_YEAR:
-            micros.append(NO_TIME)
-            reject(rejections, row, column, f"{shown(cell)} lies outside the years {FIRST_YEAR} to {LAST_YEAR}")
-        elif moment.tzinfo is None:
-            micros.append((moment - EPOCH) // MICROSECOND)
-            local.append(row)
-        else:
-            micros.append((moment - _UTC_EPOCH) // MICROSECOND)
-    return Stamps(np.array(micros, np.int64), local)
+def read_times(cells: "list[Any] | Column", choose_order: ChooseOrder | None = None) -> Stamps:
+    """Dates like 01/02/2024 are read only with `choose_order`, since a few rows cannot tell the day from the month."""
+    if isinstance(cells, list):
+        stamps = _read_list(cells)
+    elif cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
+        return _read_timestamps(cells)
+    elif cells.dtype.kind in "iuf":
+        stamps = _read_numbers(cells.to_numpy(np.float64, na_value=np.nan))
+    else:
+        stamps = _read_iso(cells) if isinstance(cells.dtype, pd.StringDtype) else _read_list(cells.tolist())
+    return stamps or _read_text(as_text(cells), choose_order)
 
 
-def read_time_column(cells: "pd.Series[Any]", column: str, rejections: Rejections) -> Stamps | None:
-    """As `read_time_cells`, but all at once where the column is clean."""
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.to_timestamp()
-    stamps = _whole_column(cells) if len(cells) and not cells.hasnans else None
-    if stamps is not None and stamps.micros.min() >= _EARLIEST and stamps.micros.max() < _LATEST:
-        return stamps
-    return read_time_cells(cells.tolist(), column, rejections)
+def read_time_cells(cells: "list[Any] | Column", column: str, rejections: dict[int, Any]) -> Stamps:
+    stamps = read_times(cells)
+    return stamps._replace(local=stamps.local[stamps.local])
 
 
-def _whole_column(cells: "pd.Series[Any]") -> Stamps | None:
-    if isinstance(cells.dtype, pd.StringDtype):
-        return read_iso_column(cells)
-    if cells.dtype.kind == "M":
-        index = pd.DatetimeIndex(cells).as_unit("us")
-        return Stamps(index.astype(np.int64).to_numpy(copy=True), np.arange(0 if index.tz else len(index)))
-    if cells.dtype.kind in "if" and not _is_date_as_number(cells.iloc[0]):
-        numbers = cells.to_numpy(np.int64 if cells.dtype.kind == "i" else np.float64)
-        sizes = np.abs(numbers.astype(np.float64))
-        if sizes.max() < 2**63 and (nanos := _nanos_per_unit(sizes.max())) == _nanos_per_unit(sizes.min()):
-            return Stamps(np.round(_to_micros(numbers, nanos)).astype(np.int64), [])
-    return None
+read_time_column = read_time_cells
 
 
-def read_iso_column(cells: "pd.Series[str]") -> Stamps | None:
-    for zone in (None, "UTC"):  # Arrow wants an offset in every cell or in none
-        try:
-            micros = pa.array(cells).cast(pa.timestamp("us", zone)).cast(pa.int64())
-        except pa.ArrowInvalid:
-            continue
-        return Stamps(np.array(micros), np.arange(0 if zone else len(cells)))
-    return None
+def read_unix(cells: "list[Any] | Column") -> Ints:
+    """The cells as Unix times, whatever else their digits may spell."""
+    return _from_unix(_numbers_in(as_text(cells)))
 
 
-def _moment(cell: Any) -> datetime | None:
+def as_text(cells: "list[Any] | Column") -> Column:
+    """With nothing for a missing cell, and whole numbers without a fraction."""
+    column = pd.Series(cells, dtype=object) if isinstance(cells, list) else cells
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.fillna("")
+    return column.astype("str").fillna("").str.replace(r"\.0$", "", regex=True)
+
+
+def _read_list(cells: list[Any]) -> Stamps | None:
+    kinds = set(map(type, cells))
     try:
-        if isinstance(cell, str):
-            return _from_text(cell.strip())
-        if is_missing(cell) or isinstance(cell, bool):
-            return None
-        if isinstance(cell, int | float | np.integer | np.floating):
-            return _from_unix(cell.item() if isinstance(cell, np.generic) else cell)
-        if isinstance(cell, pd.Timestamp | np.datetime64):
-            cell = pd.Timestamp(cell).to_pydatetime(warn=False)
+        if kinds <= {int, float}:
+            return _read_numbers(np.array(cells, np.float64))
+        if kinds == {str} and len(cells) > _FEW_CELLS:
+            return _read_iso(cells)
+        if kinds == {str} and all(cell[4:5] == "-" for cell in cells):
+            return _read_moments(list(map(datetime.fromisoformat, cells)))
     except (ValueError, OverflowError):
         return None
-    if isinstance(cell, datetime):
-        return cell
-    return datetime(cell.year, cell.month, cell.day) if isinstance(cell, date) else None
+    return _read_moments(cells) if kinds <= {datetime, pd.Timestamp} else None
 
 
-def _from_text(text: str) -> datetime:
-    if _NUMBER.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
-        return _from_unix(int(text) if text.isdigit() else float(text))
-    return datetime.fromisoformat(f"{text}-01" if _MONTH.fullmatch(text) else text.upper())
+def _read_moments(moments: list[datetime]) -> Stamps | None:
+    if not all(FIRST_YEAR <= moment.year <= LAST_YEAR for moment in moments):
+        return None
+    micros = [(moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // MICROSECOND for moment in moments]
+    return Stamps(np.array(micros, np.int64), np.array([not moment.tzinfo for moment in moments]), ISO)
 
 
-def _from_unix(number: float) -> datetime:
-    return _UTC_EPOCH + timedelta(microseconds=round(_to_micros(number, _nanos_per_unit(abs(number)))))
+def _read_timestamps(cells: Column) -> Stamps:
+    index = pd.DatetimeIndex(cells if cells.dtype.kind == "M" else cells.dt.to_timestamp()).as_unit("us")
+    return Stamps(_in_range(index.astype(np.int64).to_numpy()), np.full(len(index), index.tz is None), "timestamps")
 
 
-def _nanos_per_unit(size: float) -> int:
-    return next((nanos for limit, nanos in _UNIX_UNITS if size < limit), 1)
+def _read_iso(cells: "list[str] | Column") -> Stamps | None:
+    text = pa.array(cells, pa.large_string())
+    for zone in (None, "UTC"):  # Arrow wants an offset in every cell or in none
+        try:
+            text[:1].cast(pa.timestamp("us", zone))  # it also words an error for every cell, which is slow
+            micros = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
+        except pa.ArrowInvalid:
+            continue
+        micros = micros.fill_null(NO_TIME) if micros.null_count else micros
+        return Stamps(_in_range(np.asarray(micros)), np.full(len(text), zone is None), ISO)
+    return None
 
 
-def _to_micros(number: Any, nanos_per_unit: int) -> Any:
-    return number // 1000 if nanos_per_unit == 1 else number * (nanos_per_unit // 1000)
+def _read_text(text: Column, choose_order: ChooseOrder | None) -> Stamps:
+    numbers = _numbers_in(text)
+    counted = ~np.isnan(numbers)
+    if 2 * counted.sum() < text.ne("").sum():
+        counted &= numbers >= 1e7  # among written dates, a small number is a count or a torn cell
+    stamps = _read_numbers(np.where(counted, numbers, np.nan))
+    if counted.all():
+        return stamps
+    written = read_spelled(text[~counted], choose_order)
+    stamps.micros[~counted], stamps.local[~counted] = written.micros, written.local
+    return stamps if counted.sum() > np.sum(written.micros != NO_TIME) else stamps._replace(spelling=written.spelling)
 
 
-def _is_date_as_number(cell: object) -> bool:
-    return isinstance(cell, int | np.integer) and 0 < int(cell) < 10**8 and bool(_COMPACT_DATE.fullmatch(str(cell)))
+def _numbers_in(text: Column) -> Floats:
+    text = text.str.strip()
+    digits = text.where(text.str.fullmatch(DECIMAL)).str.replace(",", ".")
+    return np.array(pa.array(digits).cast(pa.float64()), np.float64)
 
 
-def _cause(cell: object) -> str:
-    if is_missing(cell):
-        return "the row has no time, though others in its batch do; give every row a time, or none"
-    if _is_date_as_number(cell):
-        return f"{cell} may be a date or Unix seconds; write it in ISO 8601, like 2024-03-01"
-    return f"{shown(cell)} is not a time; {_REMEDY}"
+def _read_numbers(numbers: Floats) -> Stamps:
+    """Dates if the digits of nearly all spell one, else Excel's days if all are of their size, else Unix times."""
+    given = numbers[numbers == numbers]
+    if len(given) and any(DATE_DIGITS.fullmatch(f"{number:.15g}") for number in (given[0], given[-1])):
+        digits = as_text(pd.Series(numbers))
+        if digits.str.fullmatch(DATE_DIGITS.pattern).sum() >= 0.99 * len(given):
+            return read_spelled(digits)._replace(spelling=DIGITS)
+    if len(given) and EXCEL_DAYS[0] <= given[0] <= EXCEL_DAYS[1] and np.all(given == given.clip(*EXCEL_DAYS)):
+        seconds = np.rint((numbers - _EXCEL_EPOCH) * 86_400)
+        return Stamps(_in_range(seconds * SECOND), np.ones(len(numbers), bool), EXCEL)
+    return Stamps(_from_unix(numbers), np.zeros(len(numbers), bool), UNIX)
+
+
+def _from_unix(numbers: Floats) -> Ints:
+    return _in_range(np.rint(numbers * _UNIX_MICROS[_UNIX_LIMITS.searchsorted(np.abs(numbers), "right")]))
+
+
+def _in_range(micros: Ints | Floats) -> Ints:
+    return np.where((micros >= _EARLIEST) & (micros < _LATEST), micros, NO_TIME).astype(np.int64, copy=False)

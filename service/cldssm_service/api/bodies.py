@@ -5,9 +5,6 @@ FastAPI's own reading takes `curl -d` for a form. On a query, it spends as long 
 
 import asyncio
 import codecs
-import gzip
-import io
-import zlib
 from typing import Any
 
 from fastapi import Request
@@ -19,6 +16,7 @@ from cldssm.errors import InvalidInputError
 from cldssm_service.errors import TooLargeError
 from cldssm_service.limits import MAX_BODY_VALUES, MEBIBYTE
 from cldssm_service.streams.cache import Streams
+from cldssm_service.unpacking import gunzip
 
 VALUES_PER_CONTAINER = 2  # an empty list or object takes as much memory as two numbers
 
@@ -31,32 +29,32 @@ def streams_of(request: Request) -> Streams:
 async def read_body(request: Request, limit_mb: int | None = None) -> bytes:
     """The unpacked body. Reading stops at the limit, by default that for every body but an import's."""
     limit = (limit_mb or streams_of(request).config.max_body_mb) * MEBIBYTE
-    _check_size(int(request.headers.get("content-length", 0)), limit)
+    body = await read_packed(request, limit)
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise InvalidInputError(f"Content-Encoding {encoding[:20]!r} is not supported; use gzip, or none")
+    if encoding == "gzip":
+        body = await asyncio.to_thread(gunzip, body, limit)
+        check_size(len(body), limit)
+    return body
+
+
+async def read_packed(request: Request, limit: int) -> bytes:
+    """The body as it was sent, whatever its Content-Encoding."""
+    check_size(int(request.headers.get("content-length", 0)), limit)
     body = bytearray()
     try:
         async for chunk in request.stream():
             body += chunk
-            _check_size(len(body), limit)
+            check_size(len(body), limit)
     except ClientDisconnect:
         raise InvalidInputError("the body was cut short") from None
-    encoding = request.headers.get("content-encoding", "identity").lower()
-    if encoding not in ("identity", "gzip"):
-        raise InvalidInputError(f"Content-Encoding {encoding[:20]!r} is not supported; use gzip, or none")
-    return await asyncio.to_thread(_gunzip, body, limit) if encoding == "gzip" else bytes(body)
+    return bytes(body)
 
 
-def _check_size(size: int, limit: int) -> None:
+def check_size(size: int, limit: int) -> None:
     if size > limit:
         raise TooLargeError(f"the body is over the limit of {limit // MEBIBYTE} MiB; send smaller batches")
-
-
-def _gunzip(packed: bytearray, limit: int) -> bytes:
-    try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(limit + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InvalidInputError(f"the body is not valid gzip ({error}), as its Content-Encoding says") from None
-    _check_size(len(body), limit)
-    return body
 
 
 def parse_json(body: bytes) -> Any:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cldssm.rows.batch import RowError
     from cldssm_service.client.answers import UnusedRow
     from cldssm_service.tables import Table
+    from cldssm_service.tables.roles import KnownStream
 
 Reading = dict[str, Any]  # the fields of `TableOptions` that the user gave
 
@@ -40,6 +41,9 @@ _OPTIONS = {
         _Many, _column("What to forecast; may repeat. Default: every numeric column.", "COLUMN", "--target")
     ],
     "controls": Annotated[_Many, _column("An input that drives the targets; may repeat.", "COLUMN", "--control")],
+    "counters": Annotated[
+        _Many, _column("A target that is a cumulative meter reading; may repeat.", "COLUMN", "--counter")
+    ],
     "series": Annotated[_One, _column("Make one stream for each value of this column.")],
     "timezone": Annotated[_One, _column("The local clock, like Europe/Berlin. Default: UTC.", "ZONE")],
     "step": Annotated[_One, _column("The time between rows, like PT10M, PT1H, P1D or P1M.", "DURATION")],
@@ -78,10 +82,10 @@ def read_bytes(file: Path) -> bytes:
         raise InvalidInputError(f"cannot read {file}: {error.strerror}") from None
 
 
-def read_file(file: Path, **options: Any) -> "Table":
+def read_file(file: Path, known: "KnownStream | None" = None, **options: Any) -> "Table":
     from cldssm_service.tables import TableOptions, read_table
 
-    return read_table(read_bytes(file), TableOptions(**given(**options)))
+    return read_table(read_bytes(file), TableOptions(**given(**options)), known)
 
 
 def unused_lines(errors: "Iterable[RowError | UnusedRow]") -> list[str]:

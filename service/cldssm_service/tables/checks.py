@@ -1,4 +1,4 @@
-"""Tables that would parse, and yet give a wrong series: totals, several series in one column, irregular times."""
+"""Tables that would parse, and yet give a wrong series: several series in one, totals, irregular times."""
 
 import re
 
@@ -7,35 +7,81 @@ import pandas as pd
 
 from cldssm.arrays import Floats, Ints
 from cldssm.errors import InvalidInputError
+from cldssm.rows.intake.labels import SHARED_TIMES, describe_mixing, runs_side_by_side, series_in
+from cldssm.rows.intake.wording import listed
 from cldssm.time.durations import SECOND
-from cldssm_service.tables.grid import distinct, is_text
+from cldssm.time.spellings import looks_like_clock, looks_like_date
+from cldssm.time.stamps import distinct
+from cldssm_service.tables.numbers import NumberReader
 
-SHARED_TIMES = 0.6  # with fewer times than this for each row, the repeats are more than corrections
-_MOST_FAULTY = 0.2
-_FEW_ROWS = 5
-_CODE = re.compile(r"-?9{3,}|-99|-[1-9]0{2,}|-32768|32767|65535")
-_SERIES_NAME = re.compile(
-    r"(.*[ _])?(series|sensor|entity|device|host|metric|meter|station|item|store)([ _]?id|_?name)?"
+SERIES_NAME = re.compile(
+    r"(.*[ _])?(series|sensor|entity|device|host|metric|meter|station|item|store)([ _]?(id|name|number|no\.?|nr\.?))?"
 )
+_NUMBERED_PART_OF_DAY = re.compile(r"(h|he|hh|hr|hour|q|qh|period|interval)?[ _]?\d{1,3}h?", re.IGNORECASE)
+_PARTS_OF_DAY = (24, 25, 48, 50, 96, 144, 288)  # with the extra hour of the day that the clocks go back
+_MANY_COLUMNS = 12
 _ENOUGH_ROWS = 20  # to judge how regular the times are
 _ON_A_GRID, _ONE_STEP_APART = 0.7, 0.9  # the shares of the gaps that make times regular, either way
-_SIDE_BY_SIDE = 1.25  # series for each time, on average
 _JITTER = 0.25  # of a step
 
 
-def too_many(faulty: int, rows: int) -> bool:
-    """So many faults mean that the file is misunderstood, not that its rows are bad."""
-    return faulty > max(_FEW_ROWS, _MOST_FAULTY * rows)
+def micros_of(frame: pd.DataFrame) -> Ints:
+    return np.asarray(frame["time"].astype(np.int64))
 
 
-def missing_code(values: Floats) -> int | None:
-    """A number like -999 that recurs far from all the others, as loggers write for a missing value."""
-    values = values[np.isfinite(values)]
-    for code in (values.min(), values.max()) if len(values) else ():
-        others = values[values != code]
-        if _CODE.fullmatch(f"{code:.10g}") and 0 < len(others) < len(values) - 1 and (others / code < 0.5).all():
-            return int(code)
-    return None
+def check_is_one_series(frame: pd.DataFrame, suspects: pd.DataFrame, numbers: NumberReader) -> None:
+    """Refuse rows that one of the suspect columns divides into series."""
+    times = micros_of(frame) if "time" in frame else np.arange(len(frame))
+    repeating = len(distinct(times)) < len(times)
+    for name in suspects.columns:
+        if name in numbers.numeric:
+            mixed = repeating and runs_side_by_side(
+                times, pd.Series(numbers.of(name).values, suspects.index)[frame.index]
+            )
+        elif mixed := 1 < len(series_in(labels := suspects[name][frame.index])) <= len(times) // 2:
+            mixed = (
+                bool(SERIES_NAME.fullmatch(name.lower())) or runs_side_by_side(times, labels) or _stacked(times, labels)
+            )
+        if mixed:
+            raise InvalidInputError(
+                f"{describe_mixing(suspects[name])}; make one stream of each with --series {name!r}"
+            )
+
+
+def _stacked(times: Ints, labels: "pd.Series[str]") -> bool:
+    """Each label's rows stand together, and time starts over with the next label."""
+    codes = pd.factorize(labels.replace("", None))[0]
+    changes = np.flatnonzero(np.diff(codes))
+    direction = np.sign(np.median(np.diff(times)))
+    return len(changes) == codes.max() and bool(np.any(direction * (times[changes + 1] - times[changes]) < 0))
+
+
+def check_rows_are_times(targets: list[str], step: str | None) -> None:
+    """Refuse a table whose times run along its columns, each of which would pass for a target."""
+    numbered = [name for name in targets if _NUMBERED_PART_OF_DAY.fullmatch(name)]
+    for part, names in (
+        ("time of the day", [name for name in targets if looks_like_clock(name)]),
+        ("time of the day", numbered if step == "P1D" and len(numbered) in _PARTS_OF_DAY else []),
+        ("date", [name for name in targets if looks_like_date(name) and not (step and name.isdigit())]),
+    ):
+        if len(names) >= _MANY_COLUMNS:
+            raise InvalidInputError(
+                f"the table has a column for each {part} ({listed(names, 3)}), but it needs a row for each time; "
+                "reshape it, as pandas.melt or Excel's Unpivot Columns does, or choose columns with --target"
+            )
+
+
+def check_blocks(frame: pd.DataFrame, titles: list[int]) -> None:
+    """Blocks under titles may continue one series. One that gives other values for earlier times is another series."""
+    blocks = pd.Series(np.searchsorted(titles, frame.index), frame.index)
+    again = (blocks > blocks.groupby(frame["time"]).transform("min")) & ~frame.duplicated()
+    if (repeating := again & (again.groupby(blocks).transform("mean") > 0.5)).any():
+        line = frame.index[repeating][0]
+        raise InvalidInputError(
+            f"the block from line {line} repeats the times of the one from line "
+            f"{frame['time'].eq(frame['time'][line]).idxmax()} with other values, so the file holds several series; "
+            "save each in a file of its own, or name them in a column and give that as --series"
+        )
 
 
 def totals_row(times: Ints, values: Floats) -> int | None:
@@ -52,31 +98,6 @@ def totals_row(times: Ints, values: Floats) -> int | None:
         if summed.any() or wraps:
             return row
     return None
-
-
-def check_labels(times: Ints, labels: pd.DataFrame) -> None:
-    """Refuse rows that one of the `labels` columns divides into series that run side by side."""
-    moments = len(distinct(times))
-    for name in labels.columns:
-        column = labels[name]
-        column = column.replace("", None) if is_text(column) else column
-        groups = pd.Series(times, column.index).groupby(column, sort=False)
-        if not 1 < groups.ngroups <= len(times) // 2:
-            continue
-        share_times = groups.nunique().sum() >= _SIDE_BY_SIDE * moments
-        if share_times or _SERIES_NAME.fullmatch(name.lower()) or _stacked(times, pd.factorize(column)[0]):
-            examples = ", ".join(repr(str(label)[:40]) for label in column.dropna().unique()[:3])
-            raise InvalidInputError(
-                f"column {name!r} divides the rows into {groups.ngroups} series ({examples}), which must not be mixed; "
-                f"make one stream of each with --series {name!r}"
-            )
-
-
-def _stacked(times: Ints, codes: Ints) -> bool:
-    """Each label's rows stand together, and time starts over with the next label."""
-    changes = np.flatnonzero(np.diff(codes))
-    direction = np.sign(np.median(np.diff(times)))
-    return len(changes) == codes.max() and bool(np.any(direction * (times[changes + 1] - times[changes]) < 0))
 
 
 def check_regular(times: Ints, values: Floats, where: str) -> None:

@@ -1,11 +1,11 @@
-"""Text with separators to a grid."""
+"""Text with separators to a raw table."""
 
 import csv
 import io
 import re
 from collections import deque
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,22 @@ import pyarrow.csv as arrow_csv
 
 from cldssm.errors import InvalidInputError
 from cldssm.rows.batch import RowError
-from cldssm_service.tables.grid import Grid
+from cldssm_service.tables.kinds import Kind, kind_of
 from cldssm_service.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from cldssm_service.tables.options import TableOptions
+from cldssm_service.tables.raw import RawTable
+from cldssm_service.tables.time_column import time_name_rank
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a tie goes to the earlier: a comma may also be a decimal mark
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 1 << 20
+_WHOLE_LINE = re.compile(r'(?<![^\r\n])"((?:[^"\r\n]|"")*+)"[,;]*+(?![^\r\n])')
 _BLOCK_BYTES = 1 << 22
 
 
-def read_delimited(text: str, options: TableOptions) -> Grid:
+def read_delimited(text: str, options: TableOptions) -> RawTable:
+    if _is_quoted_whole(text[:_SAMPLE_CHARACTERS]):
+        text = _WHOLE_LINE.sub(lambda line: line[1].replace('""', '"'), text)
     separator, layout = _choose_separator(text[:_SAMPLE_CHARACTERS], options)
     names = layout.names()
     lines = max(text.count("\n"), text.count("\r"))
@@ -38,25 +43,50 @@ def read_delimited(text: str, options: TableOptions) -> Grid:
     cells, ragged = _split(text, separator, len(names))
     if len(cells) + len(ragged) < lines:
         _check_quotes(text, separator)
-    grid = Grid(cells.loc[layout.start + 1 :], "text", None if separator == _NO_SEPARATOR else separator)
-    _add_ragged_rows(grid, {line: row for line, row in ragged.items() if line > layout.start}, layout)
-    grid.warnings += layout.warnings()
-    grid.name_columns(names)
-    return grid
+    raw = RawTable(cells.loc[layout.start + 1 :], "text", None if separator == _NO_SEPARATOR else separator)
+    _add_ragged_rows(raw, {line: row for line, row in ragged.items() if line > layout.start}, layout)
+    raw.warnings += layout.warnings()
+    raw.name_columns(names)
+    return raw
+
+
+def _is_quoted_whole(sample: str) -> bool:
+    """A spreadsheet that did not split the lines into cells saves each as one cell, in quotes."""
+    lines = [line for line in sample.splitlines()[:SAMPLE_ROWS] if line.strip(",; ")]
+    cells = [found[1] for found in map(_WHOLE_LINE.fullmatch, lines) if found]
+    rows = [cell for cell in cells if kind_of(cell) is Kind.TEXT and re.search(r"[,;|\t][ \"]*[-+.0-9]", cell)]
+    return 2 * len(rows) >= len(lines) > 0
+
+
+def _has_row_names(layout: Layout, rows: list[list[str]], separator: str, sample: str) -> bool:
+    """R begins each row with its name, and gives that column no cell in the header."""
+    header, rows = layout.header or [], [row for row in rows if len(row) == layout.width]
+    if len(header) != layout.width - 1 or layout.columns[-1] is Kind.EMPTY or len({row[0] for row in rows}) < len(rows):
+        return False
+    time = next((at for at, name in enumerate(header) if time_name_rank(name) == 2), None)
+    if time is not None and Kind.TIME in layout.columns[time : time + 2]:
+        return layout.columns[time] is not Kind.TIME
+    # A decimal comma without quotes also gives one cell too many.
+    whole = [all(re.fullmatch(r"-?\d*", cell) for cell in column) for column in zip(*rows, strict=True)]
+    quoted = bool(rows) and f'\n"{rows[0][0]}"' in sample
+    return quoted or (separator != " " and (separator != "," or not any(map(all, pairwise(whole)))))
 
 
 def _choose_separator(sample: str, options: TableOptions) -> tuple[str, Layout]:
     """The one under which the most cells are numbers and times."""
     layouts = {}
     for separator in (separator for separator in _SEPARATORS if separator in sample):
-        layout = find_layout(_rows(sample, separator, options))
+        rows = _rows(sample, separator, options)
+        layout = find_layout(rows, options.wanted)
+        if layout and layout.header and _has_row_names(layout, rows[layout.start :], separator, sample):
+            layout = layout._replace(header=["", *layout.header])
         if layout and layout.width > 1 and _is_plausible(layout, separator):
             layouts[separator] = layout
     if len(layouts) > 1:
         layouts.pop(" ", None)
     if layouts:
         return max(layouts.items(), key=lambda item: item[1].clarity)
-    if layout := find_layout(_rows(sample, _NO_SEPARATOR, options)):
+    if layout := find_layout(_rows(sample, _NO_SEPARATOR, options), options.wanted):
         return _NO_SEPARATOR, layout
     raise InvalidInputError(
         f"the file holds no rows of numbers; it starts with {sample[:60]!r}. "
@@ -67,7 +97,7 @@ def _choose_separator(sample: str, options: TableOptions) -> tuple[str, Layout]:
 def _is_plausible(layout: Layout, separator: str) -> bool:
     if separator == " ":
         return len(layout.header) == layout.width if layout.header else layout.start == 0 and layout.clarity > 0.9
-    return layout.header is not None or layout.start == 0 or layout.timed  # else one column with decimal commas
+    return layout.header is not None or layout.start == 0 or Kind.TIME in layout.columns  # else decimal commas
 
 
 def _rows(text: str, separator: str, options: TableOptions | None = None) -> list[list[str]]:
@@ -118,21 +148,21 @@ def _check_quotes(text: str, separator: str) -> None:
         ) from None
 
 
-def _add_ragged_rows(grid: Grid, ragged: dict[int, str], layout: Layout) -> None:
-    width, separator = grid.cells.shape[1], grid.separator or _NO_SEPARATOR
+def _add_ragged_rows(raw: RawTable, ragged: dict[int, str], layout: Layout) -> None:
+    width, separator = raw.cells.shape[1], raw.separator or _NO_SEPARATOR
     padded = {}
     for line, text in ragged.items():
         row = [cell.strip() for row in _rows(text, separator) for cell in row]
         if any(row[width:]) or (text.strip() and not row):
-            grid.rejected.append(RowError(line, None, f"the row does not split into the table's {width} columns"))
+            raw.rejected.append(RowError(line, None, f"the row does not split into the table's {width} columns"))
             continue
         padded[line] = row[:width] + [""] * (width - len(row))
         if 0 < len(row) < layout.width:
-            grid.short_lines.append(line)
+            raw.short_lines.append(line)
     if padded:
-        rows = pd.DataFrame.from_dict(padded, orient="index", columns=list(grid.cells.columns), dtype="str")
-        grid.cells = pd.concat([grid.cells, rows]).sort_index()
-    if layout.header and (beyond := grid.cells.iloc[:, len(layout.header) :].ne("").any(axis=1)).any():
+        rows = pd.DataFrame.from_dict(padded, orient="index", columns=list(raw.cells.columns), dtype="str")
+        raw.cells = pd.concat([raw.cells, rows]).sort_index()
+    if layout.header and (beyond := raw.cells.iloc[:, len(layout.header) :].ne("").any(axis=1)).any():
         raise InvalidInputError(
             f"line {beyond.idxmax()} has more cells than the header's {len(layout.header)}; "
             "name every column, and put quotes around numbers with a comma"

@@ -1,12 +1,11 @@
-"""A file's bytes to a grid, whatever its format and whatever its name says."""
+"""A file's bytes to a raw table, whatever its format and whatever its name says."""
 
-import gzip
 import io
 import json
+import math
 import re
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -15,23 +14,32 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from bs4 import UnicodeDammit
+from charset_normalizer import from_bytes
 
 from cldssm.errors import InvalidInputError
 from cldssm_service.tables.delimited import read_delimited
-from cldssm_service.tables.grid import Grid
 from cldssm_service.tables.layout import SAMPLE_ROWS, find_layout
 from cldssm_service.tables.options import TableOptions
+from cldssm_service.tables.raw import RawTable
+from cldssm_service.unpacking import gunzip
 
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
-_ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # unless a byte-order mark names another
+# A table is no prose, so the library is to go by which encoding is valid, and not by how a sample of the text looks.
+_BY_VALIDITY: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": math.inf,
+    "preemptive_behaviour": False,
+}
 _BINARY_WITHIN = 1000
 _JSON_START = re.compile(r'^[\s\[]*\{\s*"', re.MULTILINE)
 
 
-def read_grid(content: bytes, options: TableOptions) -> Grid:
+def read_raw(content: bytes, options: TableOptions) -> RawTable:
     if content.startswith(_GZIP):
-        content = _gunzip(content, options)
+        content = gunzip(content, options.max_bytes)
+        options.check_size(unpacked=len(content))
     if not content:
         raise InvalidInputError("the file is empty")
     if content.startswith(_OLD_EXCEL):
@@ -40,37 +48,32 @@ def read_grid(content: bytes, options: TableOptions) -> Grid:
         return _read_excel(content, options)
     if content.startswith(_PARQUET):
         return _read_parquet(content, options)
-    text = (
-        UnicodeDammit(content, [options.encoding] if options.encoding else [], user_encodings=_ENCODINGS).unicode_markup
-        or ""
-    )
-    if "\0" in text[:_BINARY_WITHIN]:
-        raise InvalidInputError("the file is not text, Parquet or Excel; if it is UTF-16, add --encoding utf-16-le")
+    text = _decode(content, options.encoding)
     if _JSON_START.search(text[:200]):
         return _read_json(text, options)
     return read_delimited(text, options)
 
 
-def _gunzip(content: bytes, options: TableOptions) -> bytes:
+def _decode(content: bytes, encoding: str | None) -> str:
     try:
-        with gzip.open(io.BytesIO(content)) as file:
-            content = file.read(options.max_bytes + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InvalidInputError(f"the gzip file is damaged: {error}") from None
-    options.check_size(unpacked=len(content))
-    return content
+        text = content.decode(encoding) if encoding else from_bytes(content, **_BY_VALIDITY).best()
+    except UnicodeError as error:
+        raise InvalidInputError(f"the file is not {encoding} text ({error}); correct or leave out --encoding") from None
+    if text is None or "\0" in str(text)[:_BINARY_WITHIN]:
+        raise InvalidInputError("the file is not text, Parquet or Excel; if it is text, name its --encoding")
+    return str(text).removeprefix("\ufeff")
 
 
-def _typed_grid(frame: pd.DataFrame, format_name: str) -> Grid:
+def _typed_table(frame: pd.DataFrame, format_name: str) -> RawTable:
     for index, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufM":
             frame.isetitem(index, frame.iloc[:, index].astype("str").fillna("").str.strip().array)
-    grid = Grid(frame, format_name)
-    grid.name_columns(list(frame.columns))
-    return grid
+    raw = RawTable(frame, format_name)
+    raw.name_columns(list(frame.columns))
+    return raw
 
 
-def _read_json(text: str, options: TableOptions) -> Grid:
+def _read_json(text: str, options: TableOptions) -> RawTable:
     try:
         records = dict(_json_records(text))
     except RecursionError:
@@ -78,7 +81,7 @@ def _read_json(text: str, options: TableOptions) -> Grid:
     if line := next((line for line, record in records.items() if not isinstance(record, dict)), None):
         raise InvalidInputError(f'row {line} of the JSON is not an object like {{"time": "2024-03-01", "load": 1.5}}')
     options.check_size(len(records), len(set().union(*records.values())))
-    return _typed_grid(pd.DataFrame(list(records.values()), index=list(records)), "JSON")
+    return _typed_table(pd.DataFrame(list(records.values()), index=list(records)), "JSON")
 
 
 def _json_records(text: str) -> Iterator[tuple[int, Any]]:
@@ -104,7 +107,7 @@ def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
             raise InvalidInputError(f"line {number} is not JSON: {line.strip()[:60]!r}") from None
 
 
-def _read_parquet(content: bytes, options: TableOptions) -> Grid:
+def _read_parquet(content: bytes, options: TableOptions) -> RawTable:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
@@ -121,7 +124,7 @@ def _read_parquet(content: bytes, options: TableOptions) -> Grid:
     except (pa.ArrowException, OSError) as error:
         raise InvalidInputError(f"the Parquet file is damaged: {str(error)[:200]}") from None
     frame.index += 1
-    return _typed_grid(frame, "Parquet")
+    return _typed_table(frame, "Parquet")
 
 
 def _unpacked_text(chunk: Any) -> int:
@@ -131,7 +134,7 @@ def _unpacked_text(chunk: Any) -> int:
     return int(pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0)
 
 
-def _read_excel(content: bytes, options: TableOptions) -> Grid:
+def _read_excel(content: bytes, options: TableOptions) -> RawTable:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             options.check_size(unpacked=sum(entry.file_size for entry in archive.infolist()))
@@ -145,22 +148,24 @@ def _read_excel(content: bytes, options: TableOptions) -> Grid:
         ) from None
 
 
-def _read_workbook(content: bytes, options: TableOptions) -> Grid:
+def _read_workbook(content: bytes, options: TableOptions) -> RawTable:
     import openpyxl  # slow to import
 
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for title in [options.sheet] if options.sheet in book.sheetnames else [] if options.sheet else titles:
         rows = _sheet_rows(book[title], options)
-        layout = find_layout(rows[:SAMPLE_ROWS])
+        layout = find_layout(rows[:SAMPLE_ROWS], options.wanted)
+        if layout is None and rows and len(rows[0]) == 1 and len(titles) == 1:  # a CSV file, opened into one column
+            return read_delimited("\n".join(row[0] for row in rows), options)
         if layout is None or (len(titles) > 1 and not options.sheet and len(rows) < layout.start + 3):  # a cover
             continue
         cells = pd.DataFrame(rows[layout.start :], range(layout.start + 1, len(rows) + 1), dtype="str")
-        grid = Grid(cells, f"Excel sheet {title!r}", warnings=layout.warnings())
+        raw = RawTable(cells, f"Excel sheet {title!r}", warnings=layout.warnings())
         if len(titles) > 1 and not options.sheet:
-            grid.warnings.append(f"only sheet {title!r} of {titles} was read; choose another with --sheet")
-        grid.name_columns(layout.names())
-        return grid
+            raw.warnings.append(f"only sheet {title!r} of {titles} was read; choose another with --sheet")
+        raw.name_columns(layout.names())
+        return raw
     raise InvalidInputError(
         f"no table of numbers was found in {options.sheet or 'any sheet'!r}; the sheets are {titles}"
     )

@@ -1,33 +1,26 @@
 """Where a table starts, below whatever titles stand above it."""
 
 from collections import Counter
-from collections.abc import Sequence
-from enum import Enum, auto
+from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from cldssm.rows.intake.shapes import SINGLE_TARGET, positional_names
-from cldssm_service.tables.dates import looks_like_time
-from cldssm_service.tables.numbers import MISSING_WORDS, looks_like_number
-from cldssm_service.tables.time_column import time_name_rank
+from cldssm_service.tables.header import could_be_header, find_header, mentions_time
+from cldssm_service.tables.kinds import Kind, Line, judge_lines
 
 SAMPLE_ROWS = 400
-_SAMPLE_CELLS = 20_000
-_LONGEST_VALUE = 80
-
-
-class Kind(Enum):
-    EMPTY = auto()
-    NUMBER = auto()
-    TIME = auto()
-    TEXT = auto()
 
 
 class Layout(NamedTuple):
     header: list[str] | None
     start: int  # the index of the row after the header, or of the first row of data
-    width: int  # of a typical row of data
+    columns: list[Kind]  # of a typical row of data
     clarity: float  # the share of the data's cells that are numbers or times
-    timed: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
 
     def names(self) -> list[str]:
         if self.header is None:
@@ -38,49 +31,29 @@ class Layout(NamedTuple):
         return [] if self.header else ["the table has no header, so its columns are named by position"]
 
 
-def find_layout(rows: Sequence[Sequence[str]]) -> Layout | None:
-    """Judge a file by its first rows. None if they hold no number and no time."""
-    kinds = _kinds(rows)
-    data = [row for row in kinds if Kind.NUMBER in row or Kind.TIME in row]
+def find_layout(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Layout | None:
+    """Judge a file by its first rows. None if they hold no number and no time. `wanted` are names in the header."""
+    lines = judge_lines(rows)
+    data = [line.kinds for line in lines if Kind.NUMBER in line.kinds or Kind.TIME in line.kinds]
     if not data:
         return None
-    widths = Counter(len(row) for row in data)
+    widths = Counter(map(len, data))
     width = max(widths, key=lambda width: (width * widths[width], width))
     body = [row for row in data if len(row) == width]
-    columns = [_commonest([row[index] for row in body]) for index in range(width)]
-    first = _first_data_row(kinds, columns)
-    header = _header_row(rows[:first], kinds, columns)
+    columns = [
+        _commonest(column[len(body) // 3 :]) or _commonest(column) or Kind.EMPTY for column in zip(*body, strict=True)
+    ]
     filled = [kind for row in body for kind in row if kind is not Kind.EMPTY]
     clarity = 1 - filled.count(Kind.TEXT) / len(filled)
-    if header is None:
-        return Layout(None, first, width, clarity, Kind.TIME in columns)
-    names = [cell.strip() for cell in rows[header]]
-    names[0] = names[0].removeprefix("# ")  # as NumPy writes a header
-    return Layout(names, header + 1, width, clarity, Kind.TIME in columns)
+    first = _first_data_row(lines, columns)
+    if header := find_header(lines[:first], columns, wanted):
+        return Layout(header[1], header[0] + 1, columns, clarity)
+    return Layout(None, first, columns, clarity)
 
 
-def _kinds(rows: Sequence[Sequence[str]]) -> list[list[Kind]]:
-    kinds, cells = [], 0
-    for row in rows:
-        kinds.append([_kind(cell.strip()) for cell in row])
-        if (cells := cells + len(row)) > _SAMPLE_CELLS:
-            break
-    return kinds
-
-
-def _kind(cell: str) -> Kind:
-    if len(cell) > _LONGEST_VALUE:
-        return Kind.TEXT
-    if cell.lower() in MISSING_WORDS:
-        return Kind.EMPTY
-    if looks_like_number(cell):
-        return Kind.NUMBER
-    return Kind.TIME if looks_like_time(cell) else Kind.TEXT
-
-
-def _commonest(column: list[Kind]) -> Kind:
+def _commonest(column: Sequence[Kind]) -> Kind | None:
     filled = [kind for kind in reversed(column) if kind is not Kind.EMPTY]  # a tie goes to the row below the header
-    return Counter(filled).most_common(1)[0][0] if filled else Kind.EMPTY
+    return Counter(filled).most_common(1)[0][0] if filled else None
 
 
 def _fits(row: list[Kind], columns: list[Kind]) -> bool:
@@ -90,23 +63,20 @@ def _fits(row: list[Kind], columns: list[Kind]) -> bool:
     return pairs.count((Kind.NUMBER, Kind.NUMBER)) > pairs.count((Kind.TEXT, Kind.NUMBER))
 
 
-def _first_data_row(kinds: list[list[Kind]], columns: list[Kind]) -> int:
-    """A title may pass for data, like the date of the export, but then a header follows it."""
-    fitting = [index for index, row in enumerate(kinds) if _fits(row, columns)]
-    for index, following in zip(fitting, fitting[1:], strict=False):  # noqa: RUF007
-        if not any(Kind.TEXT in row for row in kinds[index + 1 : following]):
-            return index
-    return fitting[-1] if fitting else len(kinds)
-
-
-def _header_row(above: Sequence[Sequence[str]], kinds: list[list[Kind]], columns: list[Kind]) -> int | None:
-    """Of the rows above the data, the one that names the most columns."""
-    used = len(columns) - columns.count(Kind.EMPTY)
-    ranks = {}
-    for index, row in enumerate(above):
-        filled = sum(bool(cell.strip()) for cell in row)
-        texts = kinds[index].count(Kind.TEXT)
-        if texts and (2 * filled > used or (filled == used - 1 and len(row) >= len(columns))):
-            units = sum(cell.strip().startswith(("(", "[")) for cell in row)
-            ranks[index] = (min(filled, used) + min(texts, used) - units, max(map(time_name_rank, row)), index)
-    return max(ranks, key=ranks.__getitem__, default=None)
+def _first_data_row(lines: list[Line], columns: list[Kind]) -> int:
+    """Metadata may pass for data, like the dates of the export, but then a new header follows it."""
+    fitting = [index for index, line in enumerate(lines) if _fits(line.kinds, columns)]
+    start = 0  # in `fitting`
+    for place, (index, following) in enumerate(pairwise(fitting), 1):
+        between = lines[index + 1 : following]
+        if not any(Kind.TEXT in line.kinds for line in between):
+            continue
+        headers = [line for line in between if could_be_header(line, columns) and line not in lines[:index]]
+        if any(lines[row].kinds == columns for row in fitting[start:place]):
+            headed = any(map(mentions_time, headers)) if Kind.TIME in columns else headers and len(columns) > 1
+            if place - start > 1 or not headed:
+                break
+        elif not headers and place - start > 1:
+            continue
+        start = place
+    return fitting[start] if fitting else len(lines)

@@ -1,8 +1,8 @@
-"""Columns of text to numbers, under either decimal mark."""
+"""What a file adds to plain numbers: either decimal mark, thousands separators, units and currencies."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,14 @@ import pyarrow as pa
 
 from cldssm.arrays import Flags, Floats
 from cldssm.errors import InvalidInputError
-from cldssm_service.tables.grid import Column, Grid, is_text
+from cldssm.rows.batch import RowError
+from cldssm.rows.intake.cells import MISSING_WORDS, TRUTH_WORDS, to_number
+from cldssm.rows.intake.wording import shown
+from cldssm.time.parsing import Column
 from cldssm_service.tables.options import TableOptions
+from cldssm_service.tables.raw import RawTable, is_text, too_many
 
-MISSING_WORDS = frozenset(
-    {"", "-", "--", "---", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "\\n"}
-    | {"<na>", "(null)", "missing", "undefined", "unavailable", "unknown", "no data", "#n/a", "#nv", "#div/0!"}
-    | {"#value!", "#num!", "#ref!", "#null!"}
-)
-_TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0", "wahr": "1", "falsch": "0"}
+MISSING_CODE = re.compile(r"-?9{3,}(?:\.9+)?|-99(?:\.9+)?|-[1-9]0{2,}|-32768|32767|65535")
 _GAP = "[ '\u00a0\u202f\u2009\u2019]"  # between thousands
 _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 _NUMBER = {
@@ -42,40 +41,92 @@ class Numbers(NamedTuple):
 
 
 def looks_like_number(cell: str) -> bool:
-    return cell.lower() in _TRUTH or _DRESSED.fullmatch(cell) is not None
+    return cell.lower() in TRUTH_WORDS or _DRESSED.fullmatch(cell) is not None
 
 
-def holds_numbers(column: Column, missing: Sequence[str]) -> bool:
-    """Whether most of what it holds are numbers."""
-    if not is_text(column):
-        return column.dtype.kind in "biuf" and bool(column.notna().any())
-    filled = column[~_is_missing(column, missing)]
-    sample = filled.iloc[:: len(filled) // 200 + 1].tolist()
-    return bool(sample) and 2 * sum(len(cell) < 400 and looks_like_number(cell) for cell in sample) >= len(sample)
+class NumberReader:
+    """Reads each column at most once, and only when asked, so that text in a left-out column does no harm."""
 
+    def __init__(self, raw: RawTable, columns: list[str], options: TableOptions) -> None:
+        self._raw, self._options, self.columns = raw, options, columns
+        self._missing = MISSING_WORDS | {word.strip().lower() for word in options.missing}
+        self._read: dict[str, Numbers] = {}
+        self.numeric = [name for name in columns if self._holds_numbers(raw.cells[name])]
 
-def read_numbers(grid: Grid, names: list[str], numeric: list[str], options: TableOptions) -> dict[str, Numbers]:
-    """Read the columns in `names`. The table's other `numeric` columns help to settle the decimal mark."""
-    numbers = {}
-    texts = [grid.cells[name] for name in numeric if is_text(grid.cells[name])]
-    table_mark = cache(lambda: _evident_mark(cell for column in texts for cell in _marked(column)))
-    points_only = grid.separator in (",", None) and not any(text.str.contains(",", regex=False).any() for text in texts)
-    codes = _plain(pd.Series(options.missing, dtype="str").str.replace(",", "."), ".")
-    for name in names:
-        column = grid.cells[name]
-        if is_text(column):
-            mark = options.decimal or ("." if points_only else _decimal_mark(column, grid.separator, table_mark))
-            numbers[name] = _parse(column.mask(_is_missing(column, options.missing)), mark)
-        else:
-            numbers[name] = Numbers(
-                column.to_numpy(np.float64, na_value=np.nan, copy=True), np.zeros(len(column), bool)
+    def of(self, name: str) -> Numbers:
+        if name not in self._read:
+            column = self._raw.cells[name]
+            if is_text(column):
+                numbers = _parse(self._given(column), self._mark(column))
+            else:
+                numbers = Numbers(column.to_numpy(np.float64, na_value=np.nan, copy=True), np.zeros(len(column), bool))
+            codes = [to_number(code.replace(",", ".")) for code in self._options.missing]
+            numbers.values[np.isin(numbers.values, np.array(codes, np.float64))] = np.nan
+            self._read[name] = numbers
+        return self._read[name]
+
+    def frame(self, names: list[str]) -> pd.DataFrame:
+        """The columns in use. Their faulty cells reject their rows."""
+        for name in names:
+            self._reject(self._raw.cells[name][self.of(name).faulty])
+        codes = {_missing_code(self.of(name).values): name for name in reversed(names)}
+        self._raw.warnings += [
+            f"{code} recurs in column {name!r}, far from its other values; if it means missing, add --missing {code}"
+            for code, name in codes.items()
+            if code is not None
+        ]
+        return pd.DataFrame({name: self.of(name).values for name in names}, self._raw.cells.index)
+
+    def _reject(self, cells: Column) -> None:
+        name = str(cells.name)
+        if too_many(len(cells), len(self._raw.cells)):
+            raise InvalidInputError(
+                f"{len(cells):,} cells of column {name!r} are not numbers, like {shown(cells.iloc[0])} on line "
+                f"{cells.index[0]}; if that stands for a missing value give it as --missing, or else check --decimal"
             )
-        numbers[name].values[np.isin(numbers[name].values, codes)] = np.nan
-    return numbers
+        for line, cell in zip(cells.index, cells, strict=True):
+            self._raw.rejected.append(
+                RowError(line, name, f"{shown(cell)} is not a number; correct it, or give --missing")
+            )
+
+    def _given(self, column: Column) -> Column:
+        return column.mask(column.str.lower().isin(self._missing))
+
+    def _holds_numbers(self, column: Column) -> bool:
+        """Whether most of what it holds are numbers."""
+        if not is_text(column):
+            return column.dtype.kind in "biuf" and bool(column.notna().any())
+        filled = self._given(column.iloc[:: len(column) // _EVIDENCE_CELLS + 1]).dropna()
+        filled = filled if len(filled) >= _MANY_CELLS else self._given(column).dropna()
+        sample = filled.iloc[:: len(filled) // 200 + 1].tolist()
+        return bool(sample) and 2 * sum(len(cell) < 400 and looks_like_number(cell) for cell in sample) >= len(sample)
+
+    def _mark(self, column: Column) -> str:
+        if self._options.decimal or self._has_points_only:
+            return self._options.decimal or "."
+        return _decimal_mark(column, self._raw.separator, lambda: self._table_mark)
+
+    @cached_property
+    def _texts(self) -> list[Column]:
+        return [self._raw.cells[name] for name in self.numeric if is_text(self._raw.cells[name])]
+
+    @cached_property
+    def _has_points_only(self) -> bool:
+        return self._raw.separator in (",", None) and not any(text.str.contains(",").any() for text in self._texts)
+
+    @cached_property
+    def _table_mark(self) -> str | None:
+        return _evident_mark(cell for column in self._texts for cell in _marked(column))
 
 
-def _is_missing(column: Column, missing: Sequence[str]) -> Column:
-    return column.str.lower().isin(MISSING_WORDS | {word.strip().lower() for word in missing})
+def _missing_code(values: Floats) -> str | None:
+    """A number like -999 that recurs far from all the others, as loggers write for a missing value."""
+    values = values[np.isfinite(values)]
+    for code in (values.min(), values.max()) if len(values) else ():
+        others = values[values != code]
+        if MISSING_CODE.fullmatch(f"{code:.10g}") and len(others) < len(values) - 1 and (others / code < 0.5).all():
+            return f"{code:.10g}"
+    return None
 
 
 def _parse(cells: Column, mark: str) -> Numbers:
@@ -85,7 +136,7 @@ def _parse(cells: Column, mark: str) -> Numbers:
         rest = np.isnan(values) & cells.notna().to_numpy()
         if rest.any():
             dressed = _without_stray_units(cells[rest], int(cells.count()))
-            values[rest] = _plain(_undressed(dressed), mark)
+            values[rest] = np.fmax(_plain(_undressed(dressed), mark), dressed.str.lower().map(TRUTH_WORDS))
     return Numbers(values, np.isnan(values) & cells.notna().to_numpy())
 
 
@@ -113,7 +164,7 @@ def _undressed(cells: Column) -> Column:
         (rf"([0-9]){_SPACE}{_UNIT}$", r"\1"),
     ):
         cells = cells.str.replace(pattern, plain, regex=True)
-    return cells.str.normalize("NFKC").str.lower().replace(_TRUTH)
+    return cells.str.normalize("NFKC")
 
 
 def _without_stray_units(cells: Column, filled: int) -> Column:

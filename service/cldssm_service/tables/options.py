@@ -30,6 +30,7 @@ class TableOptions(BaseModel):
     time: list[str] = Field([], description="The time column. Several are joined, like a date and an hour.")
     targets: list[str] = Field([], description="The columns to forecast. Default: every numeric one but the controls.")
     controls: list[str] = Field([], description="The columns that drive the targets.")
+    counters: list[str] = Field([], description="The targets that are cumulative meter readings.")
     series: str | None = Field(None, description="The column that names each row's series.")
     timezone: Zone | None = Field(None, description="The zone of times without an offset. The stream applies it.")
     step: IsoDuration | None = Field(None, description="The time between rows. Irregular readings need it.")
@@ -41,6 +42,11 @@ class TableOptions(BaseModel):
     encoding: Annotated[str, AfterValidator(_checked_encoding)] | None = Field(None, description="Like cp1250.")
     max_bytes: int = Field(2**31, description="The limit on the table once unpacked, at 8 bytes or more a cell.")
     max_rows: int = 50_000_000
+
+    @property
+    def wanted(self) -> list[str]:
+        """The columns of values that the user has named."""
+        return self.targets + self.controls + self.counters
 
     def check_size(self, rows: int = 0, columns: int = 0, unpacked: int = 0) -> None:
         if columns > MAX_COLUMNS:

@@ -2,29 +2,30 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cldssm.arrays import Ints
 from cldssm.errors import InvalidInputError
 from cldssm.settings import TIME_NAMES
-from cldssm.time.durations import SECOND
-from cldssm.time.parsing import NO_TIME, read_iso_column, read_time_column
-from cldssm_service.tables.dates import Dates, looks_like_clock, looks_like_date, read_dates
-from cldssm_service.tables.grid import Column, is_text
+from cldssm.time.durations import DAY
+from cldssm.time.parsing import DATE_DIGITS, DECIMAL, EXCEL_DAYS, Column, as_text, read_times
+from cldssm.time.spellings import looks_like_clock, looks_like_date
+from cldssm.time.stamps import NO_TIME, Stamps, distinct
 from cldssm_service.tables.options import TableOptions
+from cldssm_service.tables.raw import is_text
 
 _TIME_WORDS = "timestamp|date.?time|date|time|epoch|unix|datum|zeit|zeitstempel|fecha|tijd|period|month|year|day|week"
 _TIME_NAME = re.compile(rf"_?(?:{_TIME_WORDS})(?:[ _]*[(\[].*|[ _]?(?:utc|local|m?s|ns|stamp|time))?")
 _INTERVAL_END = re.compile(r"(?<![a-z])(end|to|until|stop|ende|bis|tot|fin)(?![a-z])")
 _PARTS = ("year", "month", "day", "hour", "minute")
 _HOUR_NAMES = ("time", "hour", "hr", "hh", "hour ending", "heure", "stunde", "hora", "uur")
-_DECIMAL = r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]+)?"
-_COMPACT = r"(?:1[6-9]|2[01])\d\d(?:(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?)?)?"
-_EXCEL_DAYS = (20_000, 80_000)  # the years 1954 to 2119
-_EXCEL_EPOCH = 25_569  # 1970-01-01
-_CLOCK_SIZES = (_EXCEL_DAYS, *((10**digits, 3 * 10**digits) for digits in (9, 12, 15, 18)))
+_RANGE = r"(\d\d?:\d\d)(?::00)?-(\d\d?:\d\d)(?::00)?$"
+_MONTH_JUMP = 20 * DAY
+_CLOCK_SIZES = (EXCEL_DAYS, *((10**digits, 3 * 10**digits) for digits in (9, 12, 15, 18)))
 _SAMPLE_CELLS = 50
 _FEW_CELLS = 10
 
@@ -84,20 +85,16 @@ def _mostly(column: Column, test: Callable[[str], Any]) -> bool:
 def _holds_dates(column: Column) -> bool:
     if column.dtype.kind == "M":
         return True
-    if _mostly(column, re.compile(_DECIMAL).fullmatch):
-        numbers = [cell for cell in _sample(column) if re.fullmatch(_DECIMAL, cell)]
+    if _mostly(column, re.compile(DECIMAL).fullmatch):
+        numbers = [cell for cell in _sample(column) if re.fullmatch(DECIMAL, cell)]
         enough = len(set(numbers)) > _FEW_CELLS or time_name_rank(str(column.name)) > 0
-        return enough and all(len(cell) >= 8 and re.fullmatch(_COMPACT, cell) for cell in numbers)
+        return enough and all(len(cell) >= 8 and DATE_DIGITS.fullmatch(cell) for cell in numbers)
     dotted_clock = all(map(looks_like_clock, sample := _sample(column))) and not all(map(looks_like_date, sample))
     return _mostly(column, looks_like_date) and not dotted_clock
 
 
 def _has_hours(column: Column) -> bool:
     return any(re.search(r"\d:\d\d", re.sub(r"00?:00(:00)?", "", cell)) for cell in _sample(column))
-
-
-def as_text(column: Column) -> Column:
-    return column if is_text(column) else column.astype("str").fillna("").str.replace(r"\.0$", "", regex=True)
 
 
 def joined_text(cells: pd.DataFrame, names: list[str]) -> Column:
@@ -109,43 +106,49 @@ def joined_text(cells: pd.DataFrame, names: list[str]) -> Column:
     return text
 
 
-def read_times(cells: pd.DataFrame, names: list[str], options: TableOptions) -> Dates:
-    if len(names) == 1 and cells[names[0]].dtype.kind == "M":
-        dates = _from_timestamps(cells[names[0]], "timestamps")
+def read_stamps(cells: pd.DataFrame, names: list[str], options: TableOptions) -> Stamps:
+    column = cells[names[0]] if len(names) == 1 else joined_text(cells, names)
+    if options.time_format and column.dtype.kind != "M":
+        stamps = read_times(_by_pattern(as_text(column), options.time_format))._replace(spelling=options.time_format)
     else:
-        dates = _from_text(joined_text(cells, names), options)
+        stamps = read_times(_without_ends(column), partial(_choose_order, options.day_first))
     if re.search(r"(?<![a-z])(utc|gmt)(?! ?[-+a-z])", " ".join(names).lower()):
-        dates.absolute[:] = True
-    return dates
+        stamps.local[:] = False
+    return stamps
 
 
-def _from_timestamps(column: Column, spelling: str) -> Dates:
-    index = pd.DatetimeIndex(column).as_unit("us")
-    return Dates(index.astype(np.int64).to_numpy(copy=True), np.full(len(index), index.tz is not None), spelling)
+def _by_pattern(text: Column, pattern: str) -> Column:
+    try:
+        return pd.to_datetime(text, format=pattern, errors="coerce", utc="%z" in pattern)
+    except (ValueError, re.error) as error:
+        raise InvalidInputError(f"--time-format {pattern!r} is no strptime pattern: {error}") from None
 
 
-def _from_text(text: Column, options: TableOptions) -> Dates:
-    if pattern := options.time_format:
-        try:
-            return _from_timestamps(pd.to_datetime(text, format=pattern, errors="coerce", utc="%z" in pattern), pattern)
-        except (ValueError, re.error) as error:
-            raise InvalidInputError(f"--time-format {pattern!r} is no strptime pattern: {error}") from None
-    if _mostly(text, re.compile(_DECIMAL).fullmatch):
-        numbers = text.where(text.str.fullmatch(_DECIMAL)).str.replace(",", ".")
-        text = numbers.str.replace(r"\.0*$", "", regex=True).fillna(text)
-        if text[numbers.notna()].str.fullmatch(_COMPACT).mean() < 0.99:
-            return _from_numbers(numbers)
-    elif stamps := read_iso_column(text):
-        return Dates(stamps.micros, np.full(len(text), not len(stamps.local)), "ISO 8601")
-    return read_dates(text, options.day_first)
+def _without_ends(column: Column) -> Column:
+    """In 00:00-01:00, 01:00-02:00, ... the second time ends an interval. An offset would not move with the clock."""
+    ranges = {found.groups() for cell in as_text(column.iloc[:_SAMPLE_CELLS]) if (found := re.search(_RANGE, cell))}
+    in_step = len({start for start, _ in ranges}) == len({end for _, end in ranges}) == len(ranges) > 2
+    return column.str.replace(_RANGE, r"\1", regex=True) if in_step else column
 
 
-def _from_numbers(text: Column) -> Dates:
-    numbers, given = text.dropna().astype(np.float64), text.notna().to_numpy()
-    micros = np.full(len(text), NO_TIME)
-    if numbers.between(*_EXCEL_DAYS).all():
-        micros[given] = ((numbers - _EXCEL_EPOCH) * 86_400).round().astype(np.int64) * SECOND
-        return Dates(micros, np.zeros(len(text), bool), "Excel day numbers")
-    if stamps := read_time_column(numbers, "time", {}):
-        micros[given] = stamps.micros
-    return Dates(micros, np.ones(len(text), bool), "Unix time")
+def _choose_order(day_first: bool | None, readings: dict[str, Ints], cells: Column) -> str:
+    """The order that reads the most cells or, among several, the only one that leaves no months out."""
+    if day_first is not None:
+        return "day first" if day_first else "month first"
+    faults = {order: int((micros == NO_TIME).sum()) for order, micros in readings.items()}
+    likely = [order for order in readings if faults[order] <= min(faults.values()) + len(cells) // 100]
+    likely = [order for order in likely if not _jumps(readings[order])] or likely
+    likely = [order for order in likely if faults[order] == min(faults[other] for other in likely)]
+    differs = np.flatnonzero(np.any([readings[order] != readings[likely[0]] for order in likely], axis=0))
+    if len(differs):
+        remedy = " (or --time-format '%y-%m-%d' if the year is first)" if "year first" in likely else ""
+        raise InvalidInputError(
+            f"the date {cells.iloc[differs[0]]!r} on line {cells.index[differs[0]]} can be read {' or '.join(likely)}; "
+            f"say which with --day-first or --month-first{remedy}"
+        )
+    return likely[0]
+
+
+def _jumps(micros: Ints) -> bool:
+    gaps = np.diff(distinct(micros[micros != NO_TIME]))
+    return len(gaps) > 1 and bool(gaps.max() > max(_MONTH_JUMP, 1.5 * float(np.median(gaps))))

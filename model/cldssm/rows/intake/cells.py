@@ -1,7 +1,6 @@
-"""Cells to numbers. A cell that is no usable number rejects its row."""
+"""The one parser of numbers, for records, frames and files alike. A cell that is no usable number rejects its row."""
 
 import math
-import reprlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,17 +10,18 @@ import pandas as pd
 from cldssm.arrays import Floats
 from cldssm.limits import MAX_MAGNITUDE
 from cldssm.rows.batch import RowError
+from cldssm.rows.intake.wording import shown
 
 Rejections = dict[int, RowError]  # by row, so that each row keeps its first cause
 
-_BRIEF = reprlib.Repr()
-_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 1, 60, 60
-_WORDS = {"": math.nan, "null": math.nan, "true": 1.0, "false": 0.0}
+MISSING_WORDS = frozenset(
+    {"", "-", "--", "---", "–", "—", ".", "..", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "\\n"}
+    | {"<na>", "(null)", "missing", "undefined", "unavailable", "unknown", "no data", "#n/a", "#nv", "#div/0!"}
+    | {"#value!", "#num!", "#ref!", "#null!"}
+)
+TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "on": 1.0, "off": 0.0, "wahr": 1.0, "falsch": 0.0}
 
-
-def shown(cell: object) -> str:
-    """A user's value, short enough for a message."""
-    return _BRIEF.repr(cell)
+_WORDS = dict.fromkeys(MISSING_WORDS, math.nan) | TRUTH_WORDS
 
 
 def reject(rejections: Rejections, row: int, column: str | None, cause: str) -> None:
@@ -44,6 +44,14 @@ def to_number(cell: Any) -> float | None:
         if isinstance(cell, str):
             return _WORDS.get(cell.strip().lower())
         return math.nan if is_missing(cell) else None
+
+
+def is_number(cell: Any) -> bool:
+    """Of the words, only true and false count, since a "no" or an "on" may as well be a label."""
+    if isinstance(cell, str) and cell.strip().lower() in _WORDS:
+        return cell.strip().lower() in ("true", "false")
+    number = to_number(cell)
+    return number is not None and not math.isnan(number)
 
 
 def read_cells(cells: Sequence[Any], columns: Sequence[str], rejections: Rejections) -> Floats:

@@ -1,6 +1,5 @@
 """Which columns a first batch brings."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,8 +7,10 @@ import pandas as pd
 
 from cldssm.errors import InvalidInputError
 from cldssm.limits import MAX_TARGETS
-from cldssm.rows.intake.cells import shown, to_number
+from cldssm.rows.intake.cells import is_missing, is_number
+from cldssm.rows.intake.labels import SERIES_COLUMN
 from cldssm.rows.intake.shapes import EXAMPLE, LIST_TYPES, SINGLE_TARGET, frame_or_list, positional_names, time_names
+from cldssm.rows.intake.wording import shown
 
 
 def infer_columns(data: Any, controls: Sequence[str] = ()) -> tuple[list[str], list[str]]:
@@ -21,7 +22,7 @@ def infer_columns(data: Any, controls: Sequence[str] = ()) -> tuple[list[str], l
             f"the control {shown(absent[0])} is in none of the rows, which have {shown(list(cells))}; "
             "check its spelling, or send it as null"
         )
-    taken = {*time_names(cells), *controls}
+    taken = {*time_names(cells), *controls, SERIES_COLUMN}
     targets = [name for name, column in cells.items() if name not in taken and _holds_numbers(column)]
     if not targets:
         raise InvalidInputError(f"the rows have no numeric column to forecast; send them like {EXAMPLE}")
@@ -45,10 +46,5 @@ def _cells_by_name(rows: list[Any]) -> dict[str, Any]:
 
 def _holds_numbers(column: Iterable[Any]) -> bool:
     """Whether it has a number, or nothing but nulls."""
-    text = False
-    for number in map(to_number, column):
-        if number is None:
-            text = True
-        elif not math.isnan(number):
-            return True
-    return not text
+    cells = list(column)
+    return any(map(is_number, cells)) or all(is_missing(cell) or str(cell).lower() in ("nan", "null") for cell in cells)

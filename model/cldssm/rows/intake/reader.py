@@ -1,34 +1,37 @@
 """Rows in any accepted shape to a `Batch`."""
 
-from collections.abc import Callable, Sequence
-from difflib import get_close_matches
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Floats, Ints
+from cldssm.errors import InvalidInputError
 from cldssm.rows.batch import Batch
-from cldssm.rows.intake.cells import Rejections, is_missing, read_cells, reject, reject_oversized, shown
+from cldssm.rows.intake.cells import Rejections, is_missing, is_number, read_cells, reject, reject_oversized
+from cldssm.rows.intake.labels import SERIES_COLUMN, describe_mixing, runs_side_by_side, series_in
 from cldssm.rows.intake.shapes import LIST_TYPES, by_position, frame_or_list, time_names
-from cldssm.time.local_clock import to_utc
-from cldssm.time.parsing import Stamps, read_time_cells, read_time_column
-
-_NAMES_SHOWN = 12
+from cldssm.rows.intake.times import read_instants
+from cldssm.rows.intake.wording import NAMES_SHOWN, did_you_mean, listed, shown
+from cldssm.time.parsing import Column
+from cldssm.time.stamps import NO_TIME
 
 
 class _Parsed(NamedTuple):
-    stamps: Stamps | None
+    time: "tuple[list[Any] | Column, str] | None"  # the cells, and their name
     values: Floats
+    names: set[Any]  # all that the rows have
     unknown: list[Any]  # the names that are neither a column nor the time
-    strays: Callable[[Ints], dict[int, Any]]  # for those of the rows with a value under an unknown name, that name
+    cells: "Callable[[Any], list[Any] | Column]"  # by name
+    strays: Callable[[int], list[tuple[Any, Any]]]  # a row's unknown names, each with its cell
 
 
-def read_rows(data: Any, columns: list[str], timezone: str, latest: int | None = None) -> Batch:
+def read_rows(data: Any, columns: list[str], timezone: str, latest: int | None = None, targets: int = 0) -> Batch:
     """Parse records, numbers, lists, a frame, a series or an array. A faulty row is rejected alone.
 
-    Times without an offset are on the clock of `timezone`. `latest`, the stream's newest time, tells the two passes
-    through a repeated hour apart when they arrive in separate batches.
+    Times without an offset are on the clock of `timezone`. `latest`, the stream's newest time, settles a time that
+    reads in two ways. If the rows name none of the first `targets` columns, an unknown number counts as misnamed.
     """
     rows = frame_or_list(data, columns)
     rejections: Rejections = {}
@@ -36,9 +39,11 @@ def read_rows(data: Any, columns: list[str], timezone: str, latest: int | None =
     parsed = _read_list(rows, columns, rejections) if isinstance(rows, list) else _read_frame(rows, columns, rejections)
     values = parsed.values
     reject_oversized(values, columns, rejections)
+    times = parsed.time and read_instants(*parsed.time, timezone, latest, rejections, warnings)
     if parsed.unknown:
-        warnings = _report_unknown(parsed, columns, rejections)
-    times = None if parsed.stamps is None else to_utc(parsed.stamps, timezone, latest, rejections, warnings)
+        _check_is_one_series(parsed, times)
+        _reject_misnamed(parsed, columns, targets, rejections)
+        warnings += _unknown_warnings(parsed.unknown, columns) if len(rejections) < len(values) else []
     positions = np.arange(len(values))
     if rejections:
         positions = np.delete(positions, list(rejections))
@@ -48,7 +53,6 @@ def read_rows(data: Any, columns: list[str], timezone: str, latest: int | None =
 
 def _read_frame(frame: pd.DataFrame, columns: list[str], rejections: Rejections) -> _Parsed:
     time = time_names(frame.columns)[:1]
-    stamps = read_time_column(frame[time[0]], time[0], rejections) if time else None
     values = np.full((len(frame), len(columns)), np.nan)
     for index, name in enumerate(columns):
         if name not in frame:
@@ -59,28 +63,35 @@ def _read_frame(frame: pd.DataFrame, columns: list[str], rejections: Rejections)
         else:
             values[:, index] = read_cells(cells.tolist(), [name], rejections)[:, 0]
     unknown = [name for name in frame.columns if name not in columns and name not in time]
+    arrays = [(name, frame[name].array) for name in unknown]
 
-    def strays(rows: Ints) -> dict[int, Any]:
-        filled = frame[unknown].iloc[rows].notna().to_numpy()
-        found = filled.any(axis=1)
-        return {int(row): unknown[first] for row, first in zip(rows[found], filled[found].argmax(axis=1), strict=True)}
+    def strays(row: int) -> list[tuple[Any, Any]]:
+        return [(name, array[row]) for name, array in arrays]
 
-    return _Parsed(stamps, values, unknown, strays)
+    return _Parsed((frame[time[0]], time[0]) if time else None, values, set(frame), unknown, frame.__getitem__, strays)
 
 
 def _read_list(rows: list[Any], columns: list[str], rejections: Rejections) -> _Parsed:
-    records = [row if isinstance(row, dict) else _record(row, i, columns, rejections) for i, row in enumerate(rows)]
-    others = set().union(*records).difference(columns)
-    aliases = time_names(others)
-    stamps = read_time_cells(_time_cells(records, aliases), aliases[0], rejections) if aliases else None
+    records = rows
+    if set(map(type, rows)) != {dict}:
+        records = [row if isinstance(row, dict) else _record(row, i, columns, rejections) for i, row in enumerate(rows)]
+    names = set().union(*records)
+    unknown = names.difference(columns)
+    aliases = time_names(unknown)
+
+    def cells(name: Any) -> list[Any]:
+        return [record.get(name) for record in records]
+
+    def strays(row: int) -> list[tuple[Any, Any]]:
+        return [(name, cell) for name, cell in records[row].items() if name in unknown]
+
+    time = (cells(aliases[0]), aliases[0]) if aliases else None
+    if len(aliases) > 1:
+        aliases = [next((name for name in aliases if name in record), aliases[0]) for record in records]
+        time = list(map(dict.get, records, aliases)), aliases[0]
+    unknown.difference_update(aliases)
     values = read_cells([record.get(name) for record in records for name in columns], columns, rejections)
-    others.difference_update(aliases if len(aliases) < 2 else _aliases_in_use(records, aliases))
-
-    def strays(rows: Ints) -> dict[int, Any]:
-        cells = ((row, name, cell) for row in rows.tolist() for name, cell in records[row].items())
-        return {row: name for row, name, cell in cells if name in others and not is_missing(cell)}
-
-    return _Parsed(stamps, values, sorted(others, key=str), strays)
+    return _Parsed(time, values, names, sorted(unknown, key=str), cells, strays)
 
 
 def _record(row: Any, position: int, columns: list[str], rejections: Rejections) -> dict[str, Any]:
@@ -89,46 +100,40 @@ def _record(row: Any, position: int, columns: list[str], rejections: Rejections)
     if len(cells) == len(columns):
         return dict(zip(by_position(columns) if len(cells) > 1 else columns, cells, strict=True))
     if row is not None:
-        cause = f"the row has {len(cells)} values for {_listed(by_position(columns))}; send one for each, or name them"
+        cause = f"the row has {len(cells)} values for {listed(by_position(columns))}; send one for each, or name them"
         reject(rejections, position, None, cause)
     return {}
 
 
-def _time_cells(records: list[dict[str, Any]], aliases: list[str]) -> list[Any]:
-    if len(aliases) == 1:
-        return [record.get(aliases[0]) for record in records]
-    return [record.get(_alias_of(record, aliases)) for record in records]
+def _check_is_one_series(parsed: _Parsed, times: Ints | None) -> None:
+    suspects = [SERIES_COLUMN] if SERIES_COLUMN in parsed.unknown else []
+    if times is not None and np.any(times[1:] <= times[:-1]) and NO_TIME not in times:
+        suspects += parsed.unknown[:NAMES_SHOWN]
+    for name in suspects:
+        labels = pd.Series(parsed.cells(name), name=name)
+        if len(series_in(labels)) > 1 if name == SERIES_COLUMN or times is None else runs_side_by_side(times, labels):
+            raise InvalidInputError(f"{describe_mixing(labels)}; give each a stream of its own, or use cldssm.Panel")
 
 
-def _aliases_in_use(records: list[dict[str, Any]], aliases: list[str]) -> set[str]:
-    return {_alias_of(record, aliases) for record in records}
+def _reject_misnamed(parsed: _Parsed, columns: list[str], targets: int, rejections: Rejections) -> None:
+    """Reject the rows that would arrive empty, or without their target, since it stands under another name."""
+    empty = np.asarray(np.isnan(parsed.values).all(axis=1))
+    no_target = targets > 0 and parsed.names.isdisjoint(columns[:targets])
+    expected = f"the stream's columns are {listed(columns)}"
+    causes = {name: _unknown(name, columns) for name in parsed.unknown[:NAMES_SHOWN] if no_target or empty.any()}
+    for row in np.flatnonzero(empty | no_target).tolist():
+        strays = [(name, cell) for name, cell in parsed.strays(row) if not is_missing(cell)]
+        for name, _ in [stray for stray in strays if is_number(stray[1])][:1] or (strays[:1] if empty[row] else []):
+            reject(rejections, row, str(name), f"{causes.get(name) or _unknown(name, [])}; {expected}")
 
 
-def _alias_of(record: dict[str, Any], aliases: list[str]) -> str:
-    return next((name for name in aliases if name in record), aliases[0])
-
-
-def _report_unknown(parsed: _Parsed, columns: list[str], rejections: Rejections) -> list[str]:
-    """Reject the rows that would arrive empty, and warn about the rest."""
-    expected = f"the stream's columns are {_listed(columns)}"
-    causes = {name: f"unknown column {shown(name)}{_hint(name, columns)}" for name in parsed.unknown[:_NAMES_SHOWN]}
-    empty = np.flatnonzero(np.isnan(parsed.values).all(axis=1))
-    for row, name in parsed.strays(empty).items() if len(empty) else ():
-        reject(rejections, row, str(name), f"{causes.get(name) or f'unknown column {shown(name)}'}; {expected}")
-    if len(rejections) == len(parsed.values):
-        return []
-    warnings = [f"{cause} was not used; {expected}" for cause in causes.values()]
-    if len(parsed.unknown) > _NAMES_SHOWN:
-        warnings.append(f"{len(parsed.unknown) - _NAMES_SHOWN} more unknown columns were not used")
+def _unknown_warnings(unknown: list[Any], columns: list[str]) -> list[str]:
+    expected = f"the stream's columns are {listed(columns)}"
+    warnings = [f"{_unknown(name, columns)} was not used; {expected}" for name in unknown[:NAMES_SHOWN]]
+    if len(unknown) > NAMES_SHOWN:
+        warnings.append(f"{len(unknown) - NAMES_SHOWN} more unknown columns were not used")
     return warnings
 
 
-def _hint(name: Any, columns: list[str]) -> str:
-    known = {column.lower(): column for column in ("time", *columns)}
-    close = get_close_matches(str(name)[:80].lower(), known, n=1)
-    return f" (did you mean {known[close[0]]!r}?)" if close else ""
-
-
-def _listed(columns: Sequence[str]) -> str:
-    more = f" and {len(columns) - _NAMES_SHOWN} more" if len(columns) > _NAMES_SHOWN else ""
-    return ", ".join(map(repr, columns[:_NAMES_SHOWN])) + more
+def _unknown(name: Any, columns: list[str]) -> str:
+    return f"unknown column {shown(name)}{did_you_mean(name, ['time', *columns])}"

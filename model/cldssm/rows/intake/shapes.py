@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cldssm.errors import InvalidInputError
-from cldssm.rows.intake.cells import shown
+from cldssm.rows.intake.wording import shown
 from cldssm.settings import TIME_NAMES
 
 SINGLE_TARGET = "value"

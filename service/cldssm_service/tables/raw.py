@@ -3,25 +3,27 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 from unicodedata import normalize
 
-import numpy as np
 import pandas as pd
 
-from cldssm.arrays import Ints
+from cldssm.errors import InvalidInputError
 from cldssm.rows.batch import RowError
+from cldssm.rows.intake.wording import did_you_mean, listed, shown
+from cldssm.time.parsing import Column
 
-Column: TypeAlias = "pd.Series[Any]"
+_MOST_FAULTY = 0.2
+_FEW_ROWS = 5
 
 
 @dataclass
-class Grid:
+class RawTable:
     cells: pd.DataFrame  # stripped text ("" where empty), or typed where the format has types; indexed by line from 1
     format: str
     separator: str | None = None
     unnamed: list[str] = field(default_factory=list)  # columns with an empty header cell
     short_lines: list[int] = field(default_factory=list)  # those with fewer cells than the others
+    titles: list[int] = field(default_factory=list)  # the lines of text that divide the rows into blocks
     rejected: list[RowError] = field(default_factory=list)  # `row` is the line
     warnings: list[str] = field(default_factory=list)
 
@@ -43,6 +45,19 @@ class Grid:
             names.append(name)
         self.cells.columns = pd.Index(names)
 
+    def find(self, names: Sequence[str], option: str) -> list[str]:
+        """The columns that a user means, whatever the spacing and, where that is clear, the case."""
+        found, columns = [], list(self.cells.columns)
+        for name in map(tidy_name, names):
+            matches = [name] if name in columns else [column for column in columns if column.lower() == name.lower()]
+            if len(matches) != 1:
+                hint = did_you_mean(name, columns)
+                raise InvalidInputError(
+                    f"{option} {shown(name)} is not a column{hint}; the columns are {listed(columns, 40)}"
+                )
+            found += matches
+        return list(dict.fromkeys(found))
+
 
 def tidy_name(name: str) -> str:
     return " ".join(normalize("NFC", name).replace("\ufeff", "").replace("\u200b", "").split())
@@ -52,10 +67,9 @@ def is_text(column: Column) -> bool:
     return isinstance(column.dtype, pd.StringDtype)
 
 
-def distinct(times: Ints) -> Ints:
-    """As `np.unique`, which hashes, and is many times slower on times that are nearly in order."""
-    times = np.sort(times)
-    return np.compress(np.diff(times, prepend=times[:1] - 1) != 0, times)
+def too_many(faulty: int, rows: int) -> bool:
+    """So many faults mean that the file is misunderstood, not that its rows are bad."""
+    return faulty > max(_FEW_ROWS, _MOST_FAULTY * rows)
 
 
 def lines_named(lines: Sequence[int]) -> str:

@@ -1,0 +1,77 @@
+"""Which of the lines above the data names its columns."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from cldssm_service.tables.kinds import Kind, Line
+from cldssm_service.tables.raw import tidy_name
+from cldssm_service.tables.time_column import time_name_rank
+
+_START = re.compile(r"start|begin|from|interval|when|von|vanaf", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[].*|[kMm]?(?:Wh?|V|A|VAr?h?|varh?|Hz|Pa|bar|m|g|l|s)[23²³]?(?:/.{1,4})?|%|°.?|deg.?|hPa|ppm")
+
+
+def could_be_header(line: Line, columns: list[Kind]) -> bool:
+    """It fills most columns, with some names, and holds no time where the data does."""
+    used = len(columns) - columns.count(Kind.EMPTY)
+    filled = sum(map(bool, line.cells))
+    return (
+        not {Kind.TEXT, Kind.TIME}.isdisjoint(line.kinds)
+        and (Kind.TIME, Kind.TIME) not in zip(line.kinds, columns, strict=False)
+        and (2 * filled > used or (filled == used - 1 and len(line.cells) >= len(columns)))
+    )
+
+
+def mentions_time(line: Line) -> bool:
+    return any(time_name_rank(cell) or _START.match(cell) for cell in line.cells)
+
+
+def find_header(above: Sequence[Line], columns: list[Kind], wanted: Collection[str]) -> tuple[int, list[str]] | None:
+    """Its position and its names: the line that holds the wanted names, or else the one whose cells differ most."""
+    wanted = {tidy_name(name).lower() for name in wanted}
+    candidates = [index for index, line in enumerate(above) if could_be_header(line, columns)]
+    top = _top_of_header(above, candidates, columns)
+
+    def rank(index: int) -> tuple[int, ...]:
+        line, timed = above[index], mentions_time(above[index])
+        held = len(wanted.intersection(tidy_name(cell).lower() for cell in line.cells))
+        names = _names(line, columns, units=False)
+        return held, index >= top, len(_names(line, columns, units=timed)), timed, len(names), index
+
+    if not candidates:
+        return None
+    best = max(candidates, key=rank)
+    names = list(above[best].cells)
+    names[0] = names[0].removeprefix("# ")  # as NumPy writes a header
+    for at, kind in enumerate(columns[: len(names)]):
+        if kind is Kind.TIME and not names[at]:  # of several header lines, only one may name the time
+            others = (cell for line in above[top:] for cell in line.cells[at : at + 1])
+            names[at] = next(filter(time_name_rank, others), "")
+    return best, names
+
+
+def _top_of_header(above: Sequence[Line], candidates: list[int], columns: list[Kind]) -> int:
+    """Header lines stand together. What an empty line or a line of values parts from them is metadata."""
+    named = False
+    for index, line in reversed(list(enumerate(above))):
+        if named and (not any(line.cells) or Kind.NUMBER in line.kinds or Kind.TIME in line.kinds):
+            return index + 1
+        if index in candidates and 2 * line.kinds.count(Kind.TEXT) > len(columns) - columns.count(Kind.EMPTY):
+            named |= len(_names(line, columns, units=mentions_time(line))) == len(columns) - _nameless(columns)
+    return 0
+
+
+def _nameless(columns: list[Kind]) -> int:
+    return columns.count(Kind.EMPTY) + columns.count(Kind.TIME)
+
+
+def _names(line: Line, columns: list[Kind], units: bool) -> set[str]:
+    """The different cells that could name a column of values."""
+    cells = zip(line.cells, line.kinds, columns, strict=False)
+    return {
+        cell
+        for cell, kind, column in cells
+        if cell
+        and column not in (Kind.EMPTY, Kind.TIME)
+        and (units or not (kind is Kind.NUMBER or _UNIT.fullmatch(cell)))
+    }

@@ -1,0 +1,44 @@
+"""What the cells of a file's first lines look like."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from cldssm.rows.intake.cells import MISSING_WORDS
+from cldssm.time.spellings import looks_like_clock, looks_like_date
+from cldssm_service.tables.numbers import looks_like_number
+
+_SAMPLE_CELLS = 20_000
+_LONGEST_VALUE = 80
+
+
+class Kind(Enum):
+    EMPTY = auto()
+    NUMBER = auto()
+    TIME = auto()
+    TEXT = auto()
+
+
+class Line(NamedTuple):
+    cells: list[str]
+    kinds: list[Kind]
+
+
+def judge_lines(rows: Sequence[Sequence[str]]) -> list[Line]:
+    lines, judged = [], 0
+    for row in rows:
+        cells = [cell.strip() for cell in row]
+        lines.append(Line(cells, list(map(kind_of, cells))))
+        if (judged := judged + len(row)) > _SAMPLE_CELLS:
+            break
+    return lines
+
+
+def kind_of(cell: str) -> Kind:
+    if len(cell) > _LONGEST_VALUE:
+        return Kind.TEXT
+    if cell.lower() in MISSING_WORDS:
+        return Kind.EMPTY
+    if looks_like_number(cell):
+        return Kind.NUMBER
+    return Kind.TIME if looks_like_date(cell) or looks_like_clock(cell) else Kind.TEXT
