@@ -53,7 +53,7 @@ def test_local_times_follow_the_streams_zone_and_a_contradiction_is_refused(clds
     load[:100].to_csv("first.csv", index=False)
     cldssm("ingest", "first.csv", "--timezone", "Asia/Tokyo")
     assert "the time zone Asia/Tokyo" in cldssm("ingest", "load.csv", "--timezone", "UTC", code=1).stderr
-    assert "the targets ['heat', 'load']" in cldssm("ingest", "-", input="time,y\n2024-02-01,1\n", code=1).stderr
+    assert "forecasts 'heat', 'load'" in cldssm("ingest", "-", input="time,y\n2024-02-01,1\n", code=2).stderr
     assert cldssm("ingest", "load.csv", "--json")["duplicate"] == 100
     assert cldssm("streams", "--json")["first_time"] == "2023-12-31T15:00:00Z"
 

@@ -1,7 +1,6 @@
 """`cldssm ingest`: a file to one stream, or to one for each of its series."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +11,7 @@ from cldssm.time.durations import Duration
 from cldssm_service.cli import options as opt
 from cldssm_service.cli.display import choices, counted, print_facts, print_json, progress_bar, say, warn
 from cldssm_service.cli.exits import ExitCode
-from cldssm_service.cli.files import File, Reading, clock_of, read_file, unused_lines, with_file_options
+from cldssm_service.cli.files import File, Reading, clock_of, read_bytes, unused_lines, with_file_options
 from cldssm_service.cli.tasks import describe_job, wait_for
 
 if TYPE_CHECKING:
@@ -35,17 +34,22 @@ def ingest(
     as_json: opt.Json = False,
 ) -> None:
     """Send a file's rows to a server, and create their stream if need be."""
+    from cldssm_service.tables import TableFile, TableOptions
+
+    opened = TableFile(read_bytes(file), TableOptions(**reading))
+    names = {series: _stream_name(stream, series) for series in opened.series_names}
     with opt.connect(url) as client:
-        known = None if "series" in reading else client.find_stream(stream or "default")
-        inherited = opt.given(timezone=known.timezone, step=known.step) if known else {}
-        table = read_file(file, **inherited | reading)
-        if known and "targets" not in reading:
-            table = _with_roles_of(known, table)
+        existing = {name: known for name in names.values() if (known := client.find_stream(name))}
+        sibling = next(iter(existing.values()), None)
+        table = opened.read(sibling)
         if not as_json:
             print_facts(choices(table))
             warn(table.warnings)
-        names = {part: _stream_name(stream, part) for part in table.frames}
-        _prepare(client, list(names.values()), table, clock_of(reading), named_targets="targets" in reading)
+        for known in existing.values():  # all are checked before any is changed
+            _check_agreement(known, table, clock_of(reading))
+        if settings := _first_settings(table, sibling) | clock_of(reading):
+            for name in (names[series] for series in table.frames if names[series] not in existing):
+                client.put_stream(name, **{"targets": table.targets, "controls": table.controls} | settings)
         reports = _send(client, table, names, task, close)
     if as_json:
         print_json(_result(table, reports))
@@ -59,29 +63,19 @@ def _stream_name(stream: str | None, series: str | None) -> str:
     return "/".join(part for part in (stream, series) if part) or "default"
 
 
-def _with_roles_of(known: "StreamInfo", table: "Table") -> "Table":
-    controls = [name for name in table.targets if name in known.controls]
-    return replace(
-        table, targets=[name for name in table.targets if name not in controls], controls=table.controls + controls
-    )
+def _first_settings(table: "Table", sibling: "StreamInfo | None") -> dict[str, Any]:
+    """What a new stream's first rows would not tell the server. A new series is set up as the table's known ones."""
+    if sibling is None:
+        return {"counters": table.counters} if table.counters else {}
+    return opt.given(**{key: getattr(sibling, key) for key in ("targets", "controls", "counters", "timezone", "step")})
 
 
-def _prepare(client: "Client", names: list[str], table: "Table", clock: dict[str, str], named_targets: bool) -> None:
-    """Check every stream that exists before any is changed, then create those that the first rows would not."""
-    streams = {name: client.find_stream(name) for name in names}
-    for known in filter(None, streams.values()):
-        _check_agreement(known, table, clock, named_targets)
-    for name in (name for name, known in streams.items() if known is None and clock):
-        client.put_stream(name, table.targets, controls=table.controls, **clock)
-
-
-def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str], named_targets: bool) -> None:
+def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str]) -> None:
     step, zone = clock.get("step"), clock.get("timezone")
-    foreign = set(table.targets + table.controls).isdisjoint(known.targets + known.controls)
+    counters = known.model_dump()["counters"]
     conflicts = [
-        f"the targets {known.targets}"
-        if foreign or (named_targets and set(table.targets) - set(known.targets))
-        else "",
+        f"the targets {known.targets}" if not set(table.targets) <= set(known.targets) else "",
+        f"the counters {counters}" if not set(table.counters) <= set(counters) else "",
         f"the controls {known.controls}" if not set(table.controls) <= set(known.controls) else "",
         f"the step {known.step}" if step and known.step and Duration.parse(step) != Duration.parse(known.step) else "",
         f"the time zone {known.timezone}" if zone and zone != known.timezone else "",
