@@ -141,3 +141,35 @@ def test_a_printed_answer_is_short():
     errors = [{"row": row, "column": "load", "cause": "not a number"} for row in range(1000)]
     shown = repr(IngestReport(stream="plant", errors=errors, warnings=["look"]))
     assert "errors=<1000 entries>, warnings=['look']" in shown
+
+
+def test_a_question_gives_the_librarys_frame(client, stream):
+    frame = hourly(tz="Europe/Berlin")
+    settings = {"targets": list(frame), "timezone": "Europe/Berlin"}
+    client.put_stream(stream, **settings)
+    client.ingest(frame, stream)
+    forecaster = Forecaster(**settings)
+    forecaster.observe(frame)
+    keys = {"start": pd.Timestamp("2024-01-11"), "aggregate": "mean", "every": "P1D", "below": 10, "samples": 2}
+    keys |= {"explain": True, "times": "local", "quantiles": np.array([0.1], np.float32)}
+    assert_frame_equal(client.forecast(stream, "P2D", **keys), forecaster.forecast("P2D", **keys).to_pandas())
+    with pytest.raises(ServiceError, match="finite"):
+        client.forecast(stream, above=np.nan)
+    assert client.withdraw(stream, all=True) == len(frame)
+
+
+def test_a_pattern_stands_for_many_streams_unless_it_is_a_name(client, stream):
+    first, second, empty, match = (f"{stream}/{ending}" for ending in ("a", "[a]", "c", "*"))
+    client.ingest([1.0] * 10, first)
+    client.ingest([2.0] * 10, second)
+    client.put_stream(empty, ["value"])
+    with pytest.warns(UserWarning, match="at least one row"):
+        frame = client.forecast(match, 2)
+    assert frame.groupby("stream")["mean"].mean().to_dict() == pytest.approx({first: 1, second: 2}, rel=0.01)
+    assert (list(frame)[:3], list(frame.attrs["failed"])) == (["stream", "time", "target"], [empty])
+    assert client.forecast(second, 2).attrs["stream"] == second
+    client.delete_stream(empty)
+    assert {name: job.status for name, job in client.close_tasks(match).items()} == {first: "done", second: "done"}
+    assert {name for name, _ in client.export_streams(match)} == set(client.delete_streams(match)) == {first, second}
+    with pytest.raises(ServiceError, match="no stream matches"):
+        client.forecast(match)

@@ -1,22 +1,23 @@
 """A forecast as CSV that is safe to open in a spreadsheet."""
 
-import csv
-import io
+from collections.abc import Mapping
 from typing import Any
+
+import pandas as pd
+
+from cldssm.forecast import long_frame
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def forecast_csv(answer: dict[str, Any]) -> str:
-    """One line for each target and step of an answer of /forecast."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    levels = next(iter(answer["forecast"].values()))["quantiles"]
-    writer.writerow(["time", "target", "mean", *(f"q{level}" for level in levels)])
-    for target, series in answer["forecast"].items():
-        names = [_as_text(target)] * len(answer["time"])
-        writer.writerows(zip(answer["time"], names, series["mean"], *series["quantiles"].values(), strict=True))
-    return text.getvalue()
+def forecast_table(answer: Mapping[str, Any]) -> pd.DataFrame:
+    """One row for each target and entry of an answer of /forecast, with the times as the answer writes them."""
+    return long_frame(pd.Index(answer["time"]), answer.get("steps"), answer["forecast"])
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    names = {column: table[column].map(_as_text) for column in ("stream", "target") if column in table}
+    return table.assign(**names).to_csv(index=False, lineterminator="\r\n")
 
 
 def _as_text(name: str) -> str:

@@ -87,4 +87,38 @@ def test_failures_have_their_exit_codes(cldssm, run):
     assert "there is no stream" in cldssm("close", code=2).stderr
     assert "either" in run("serve", "--data-dir", "here", "--redis-url", "redis://127.0.0.1:1", code=2).stderr
     assert "cannot read absent.csv" in cldssm("ingest", "absent.csv", code=2).stderr
-    assert "--level takes numbers" in cldssm("forecast", "--level", "wide", code=2).stderr
+    assert "level should be a valid number" in cldssm("forecast", "--level", "wide", code=2).stderr
+
+
+def test_a_question_on_the_command_line(cldssm, load):
+    cldssm("ingest", "load.csv", "--timezone", "Asia/Tokyo")
+    asked = "--target load --start 2024-01-14 --horizon P2D --aggregate max --every P1D --above 12 --times local"
+    frame = pd.read_csv(io.StringIO(cldssm("forecast", *asked.split(), "--samples", 1).stdout))
+    assert frame["time"].tolist() == ["2024-01-14T00:00:00+09:00", "2024-01-15T00:00:00+09:00"]
+    assert list(frame)[-3:] == ["probability", "reached", "sample_1"]
+    assert "effect_rest" in cldssm("forecast", "--explain").stdout
+    assert "needs an `aggregate`" in cldssm("forecast", "--every", "P1D", code=2).stderr
+
+
+def test_a_pattern_forecasts_closes_exports_and_deletes_many_streams(cldssm, run, server_url, stream, load):
+    def on_all(command, *rest, **options):
+        return run(command, "--url", server_url, "--stream", f"{stream}/*", *rest, **options)
+
+    sites = ["../c", "A", "a"]
+    table = pd.concat([load[:40].assign(site=site) for site in sites])
+    table[table.index < 36].to_csv("long.csv", index=False)
+    table[table.index >= 36].to_csv("future.csv", index=False)
+    cldssm("ingest", "long.csv", "--series", "site", "--control", "heat")
+    cldssm("ingest", "load.csv")
+    names = [f"{stream}/{site}" for site in sites]
+    assert pd.read_csv(io.StringIO(on_all("forecast", "--horizon", 1).stdout))["stream"].tolist() == names
+    answers = on_all("forecast", "--horizon", 4, "--controls", "future.csv", "--series", "site", "--json")["streams"]
+    assert [answer["controls"] for answer in answers.values()] == ["given"] * 3
+    assert [job["status"] for job in on_all("close", "--json")["streams"].values()] == ["done"] * 3
+    on_all("export", "saved")
+    assert len({file.name.lower() for file in Path("saved").iterdir()}) == 3
+    assert "--force" in on_all("export", "saved", code=1).stderr
+    assert "3 streams" in on_all("delete", input="n\n", code=1).stderr
+    on_all("delete", "--yes")
+    assert "no stream matches" in on_all("forecast", code=2).stderr
+    assert cldssm("streams", "--json")["rows"] == 300

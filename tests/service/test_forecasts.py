@@ -126,3 +126,33 @@ def test_history_is_averaged_down_to_the_points_asked(ready, api):
     assert past["rows"]["values"] == {"load": [(a + b) / 2 for a, b in zip(loads[::2], loads[1::2], strict=True)]}
     api.ingest(hourly(0, 2, idle=None))
     assert checked(api.http.get(f"{api.path}/history?target=idle"))["rows"]["values"] == {"idle": [None, None]}
+
+
+def test_every_key_means_the_same_in_a_query_a_body_a_batch_and_csv(api, http):
+    api.put(targets=["load", "idle", "other"], timezone="Asia/Kolkata")
+    api.ingest(hourly(0, 100, other=1))
+    keys = {"start": "2024-01-06", "horizon": "P2D", "target": ["load", "idle"], "times": "local", "explain": True}
+    keys |= {"aggregate": "sum", "every": "P1D", "above": 240, "samples": 3}
+    answer = api.call("GET", "/forecast", **keys)
+    batch = checked(http.post("/batch/forecast", json={"requests": [{"stream": api.name} | keys]}))
+    assert answer["forecast"] == api.forecast(**keys)["forecast"] == batch["results"][0]["result"]["forecast"]
+    assert answer["time"] == ["2024-01-06T00:30:00+05:30", "2024-01-07T00:30:00+05:30"]
+    assert (answer["steps"], list(answer["forecast"])) == ([24, 24], ["load", "idle"])
+    load = answer["forecast"]["load"]
+    assert load["mean"] == pytest.approx([240, 240], rel=0.05)
+    assert [sum(parts) for parts in zip(*load["effects"].values(), strict=True)] == pytest.approx(load["mean"])
+    first = next(csv.DictReader(io.StringIO(api.send("GET", "/forecast", format="csv", **keys).text)))
+    assert (first["time"], first["steps"]) == (answer["time"][0], "24")
+    shown = [float(first[column]) for column in ("reached", "effect_rest", "sample_3")]
+    assert shown == [load["reached"][0], load["effects"]["rest"][0], load["samples"][2][0]]
+
+
+def test_a_plain_answer_has_none_of_the_other_keys(ready):
+    answer = ready.forecast()
+    assert list(answer["forecast"]["load"]) == ["mean", "quantiles"]
+    assert not {"steps", "timezone"} & set(answer)
+
+
+def test_samples_count_towards_the_size_of_an_answer(ready):
+    assert "5,000,000" in ready.forecast(422, horizon=1000, samples=10_000)["detail"]
+    assert len(ready.forecast(horizon=1000, samples=10_000, aggregate="max")["forecast"]["load"]["samples"]) == 10_000

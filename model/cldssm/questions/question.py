@@ -115,7 +115,13 @@ class Question(Keys):
         try:
             return cls(**keys)
         except ValidationError as error:
-            causes = (
-                " ".join([*map(str, e["loc"][:1]), e["msg"].removeprefix("Value error, ")]) for e in error.errors()
-            )
-            raise InvalidInputError("; ".join(causes)) from None
+            raise InvalidInputError("; ".join(map(_cause, error.errors()))) from None
+
+
+def _cause(fault: Any) -> str:
+    key, message = "".join(fault["loc"][:1]), fault["msg"]
+    if fault["type"] == "extra_forbidden":
+        return f"{key!r} is not a key of a forecast"
+    if message.startswith("Input "):
+        return f"{key} {message.removeprefix('Input ')}, not {fault['input']!s:.40}"
+    return f"{key} {message.removeprefix('Value error, ')}".strip()

@@ -88,12 +88,12 @@ def _later(instant: int, duration: str, timezone: str) -> int:
     calendar_part, _, clock_part = duration.partition("T")
     if calendar_part.strip("P0YMWD"):
         months, micros = Duration.parse(calendar_part)
-        local = to_local(np.array([instant]), timezone)
+        before, local = to_local(np.array([instant - 1, instant]), timezone).tolist()
+        if before < local and (before + 1) % DAY == 0:  # a day begins at midnight, even if the clock skipped it
+            local = before + 1
         if months:
-            local[0] = (
-                (pd.Timestamp(local[0], unit="us") + pd.DateOffset(months=months)).asm8.astype("M8[us]").view("i8")
-            )
-        instant = int(from_local(local + micros, timezone)[0])
+            local = int((pd.Timestamp(local, unit="us") + pd.DateOffset(months=months)).to_numpy().astype(np.int64))
+        instant = int(from_local(np.array([local + micros]), timezone)[0])
     return instant + (Duration.parse(f"PT{clock_part}").micros if clock_part.strip("0.HMS") else 0)
 
 

@@ -24,7 +24,7 @@ def future_controls(
     Rows without times begin after the `skipped` steps, at the first one that is wanted.
     """
     controls = np.full((len(steps), len(settings.controls)), np.nan)
-    if planned is not None and len(planned) and grid.step:
+    if planned is not None and len(planned) and (grid.step or not grid.anchor):
         _place(controls, planned.keys, planned.values, steps, grid)
     if data is not None and len(data):
         _place_requested(controls, data, steps, grid, settings, skipped)

@@ -1,22 +1,46 @@
 """Routes that forecast."""
 
-from typing import Annotated, Any
+import asyncio
+from typing import Annotated, Any, Literal
 
-import orjson
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import ConfigDict, Field
 
+from cldssm.questions.question import Keys, Question
+from cldssm_service import limits
+from cldssm_service.answers.forecasts import ControlsReport, ForecastAnswer
 from cldssm_service.api.batches import Outcomes, each, outcome
 from cldssm_service.api.bodies import asks, read_json, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
-from cldssm_service.api.requests import Addressed, ControlsBody, ForecastBatch, ForecastBody, ForecastQuery, NoQuery
-from cldssm_service.offload import offload
-from cldssm_service.spreadsheet import forecast_csv
-from cldssm_service.streams.answers import ControlsAnswer, ForecastAnswer
+from cldssm_service.api.requests import Addressed, ControlsBody, NoQuery, RowList, Strict
+from cldssm_service.spreadsheet import as_csv, forecast_table
 from cldssm_service.streams.forecasts import Allowance, forecast, store_controls
 
 router = APIRouter(tags=["forecasts"])
 
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+class Asking(Addressed, Keys):
+    def question(self) -> Question:
+        return Question.of(**{key: getattr(self, key) for key in self.model_fields_set - {"stream", "format"}})
+
+
+class ForecastQuery(Asking):
+    format: Literal["json", "csv"] = "json"
+
+
+class ForecastRequest(Asking):
+    controls: RowList | None = Field(None, description="One row for each future step, by time or by position.")
+    context: RowList | None = Field(None, description="Rows to forecast from, in place of the live state.")
+
+
+class ForecastBody(ForecastRequest, ForecastQuery):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"horizon": 200, "level": [80, 95]}]})
+
+
+class ForecastBatch(Strict):
+    requests: list[ForecastRequest] = Field(max_length=limits.MAX_BATCH_STREAMS)
 
 
 @router.get("/forecast", response_model=ForecastAnswer, responses=OR_CSV, openapi_extra=asks(ForecastQuery))
@@ -45,7 +69,7 @@ async def forecast_many(request: Request, query: NoQuery) -> Response:
     return reply(Outcomes(results))
 
 
-@router.post("/controls", response_model=ControlsAnswer, openapi_extra=takes(ControlsBody))
+@router.post("/controls", response_model=ControlsReport, openapi_extra=takes(ControlsBody))
 async def post_controls(request: Request, query: Annotated[Addressed, Query()]) -> Response:
     """Store future controls, for forecasts that give none."""
     body = ControlsBody.model_validate(await read_json(request)).joined(query)
@@ -53,13 +77,11 @@ async def post_controls(request: Request, query: Annotated[Addressed, Query()]) 
 
 
 def _query(request: Request) -> ForecastQuery:
-    return ForecastQuery.model_validate(read_query(request, lists=("quantiles", "level")))
+    return ForecastQuery.model_validate(read_query(request, lists=("quantiles", "level", "target")))
 
 
 async def _answer(request: Request, asked: ForecastQuery) -> Response:
     answer = await forecast(streams_of(request), asked.name, asked.question(), Allowance())
-    as_json = reply(answer)
     if asked.format == "json":
-        return as_json
-    text = await offload(len(as_json.body), lambda: forecast_csv(orjson.loads(as_json.body)))
-    return Response(text, media_type="text/csv")
+        return reply(answer)
+    return Response(await asyncio.to_thread(lambda: as_csv(forecast_table(answer))), media_type="text/csv")

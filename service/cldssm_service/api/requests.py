@@ -7,11 +7,8 @@ from fastapi import Path, Query
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from cldssm.errors import InvalidInputError
-from cldssm.forecast import Component
-from cldssm.limits import MAX_HORIZON, MAX_QUANTILES
 from cldssm.settings import IsoDuration
 from cldssm_service import limits
-from cldssm_service.streams.forecasts import Question
 from cldssm_service.streams.names import DEFAULT_STREAM, Name, checked_name
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
@@ -19,9 +16,7 @@ _ROW = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "a
 
 # The library checks each row, so that a faulty one is rejected alone.
 RowList = Annotated[list[Annotated[Any, WithJsonSchema(_ROW)]], Field(max_length=limits.MAX_BATCH_ROWS)]
-Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
 Wait = Annotated[float, Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end.")]
-Format = Literal["json", "csv"]
 PathName = Annotated[str, Path(), AfterValidator(lambda encoded: checked_name(unquote(encoded)))]
 
 
@@ -95,42 +90,6 @@ class ControlsBody(Addressed):
     controls: RowList
 
 
-class Asking(Addressed):
-    horizon: Horizon | None = Field(None, description="Steps ahead. Default: the stream's horizon.")
-    quantiles: list[Annotated[float, Field(gt=0, lt=1)]] | None = Field(None, min_length=1, max_length=MAX_QUANTILES)
-    level: list[Annotated[float, Field(gt=0, lt=100)]] | None = Field(None, min_length=1, max_length=MAX_QUANTILES)
-    component: Component | None = Field(None, description="`dssm` is the deep state-space model alone.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _split_commas(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return given | {key: _numbers(given[key]) for key in ("quantiles", "level") if given.get(key) is not None}
-
-    def question(self) -> Question:
-        return Question(**{key: value for key, value in self if key not in ("stream", "format")})
-
-
-def _numbers(given: Any) -> list[Any]:
-    """0.1,0.9 as well as a list, or one number."""
-    parts = given if isinstance(given, list) else [given]
-    return [piece for part in parts for piece in (part.split(",", MAX_QUANTILES) if isinstance(part, str) else [part])]
-
-
-class ForecastQuery(Asking):
-    format: Format = "json"
-
-
-class ForecastRequest(Asking):
-    controls: RowList | None = Field(None, description="One row for each future step, by time or by position.")
-    context: RowList | None = Field(None, description="Rows to forecast from, in place of the live state.")
-
-
-class ForecastBody(ForecastRequest, ForecastQuery):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"horizon": 200, "level": [80, 95]}]})
-
-
 class WithdrawQuery(Addressed):
     first: str | None = Field(None, max_length=100, description="A time, or a step number.")
     last: str | None = Field(None, max_length=100)
@@ -162,7 +121,3 @@ class IngestBatch(Strict):
 
 class CloseBatch(Strict):
     requests: list[Addressed] = Field(max_length=limits.MAX_BATCH_STREAMS)
-
-
-class ForecastBatch(Strict):
-    requests: list[ForecastRequest] = Field(max_length=limits.MAX_BATCH_STREAMS)

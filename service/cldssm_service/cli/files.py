@@ -14,7 +14,7 @@ from cldssm_service.cli.options import given
 
 if TYPE_CHECKING:
     from cldssm.rows.batch import RowError
-    from cldssm_service.client.answers import UnusedRow
+    from cldssm_service.answers import UnusedRow
     from cldssm_service.tables import Table
     from cldssm_service.tables.roles import KnownStream
 

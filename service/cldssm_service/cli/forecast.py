@@ -14,77 +14,103 @@ from cldssm_service.cli.files import DayFirst, Decimal, read_file, unused_lines
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cldssm_service.client import StreamInfo
+    from cldssm_service.client import Client
+
+_PANEL = "What to forecast"
+
+
+def _key(description: str, metavar: str, **more: Any) -> Any:
+    return Option(help=description, metavar=metavar, rich_help_panel=_PANEL, **more)
 
 
 def forecast(
     url: opt.Url = None,
-    stream: opt.Stream = "default",
-    horizon: Annotated[int | None, Option(help="Steps ahead.", show_default="the stream's", metavar="N")] = None,
-    quantiles: Annotated[str | None, Option(help="Quantiles.", show_default="0.1,0.5,0.9", metavar="LIST")] = None,
-    level: Annotated[str | None, Option(help="Central intervals in percent, like 80,95.", metavar="LIST")] = None,
-    controls: Annotated[Path | None, Option(help="A file of future controls.", metavar="FILE")] = None,
-    component: Annotated[str | None, Option(help="blend, or dssm for the network alone.", metavar="NAME")] = None,
+    stream: opt.Streams = "default",
+    horizon: Annotated[str | None, _key("Steps, or a duration like P1D.", "N", show_default="the stream's")] = None,
+    start: Annotated[str | None, _key("The first step wanted: a time, or now.", "TIME")] = None,
+    target: Annotated[list[str] | None, _key("Only this target. May be repeated.", "NAME")] = None,
+    quantiles: Annotated[str | None, _key("Quantiles.", "LIST", show_default="0.1,0.5,0.9")] = None,
+    level: Annotated[str | None, _key("Central intervals in percent, like 80,95.", "LIST")] = None,
+    aggregate: Annotated[str | None, _key("sum, mean, max or min over the steps.", "NAME")] = None,
+    every: Annotated[str | None, _key("One aggregate for each period, like P1D.", "PERIOD")] = None,
+    above: Annotated[float | None, _key("Give the probability of a value above this.", "X")] = None,
+    below: Annotated[float | None, _key("Give the probability of a value below this.", "X")] = None,
+    samples: Annotated[int | None, _key("Add this many paths.", "N")] = None,
+    explain: Annotated[bool, Option("--explain", help="Add what the mean is made of.", rich_help_panel=_PANEL)] = False,
+    component: Annotated[str | None, _key("blend, or dssm for the network alone.", "NAME")] = None,
+    controls: Annotated[Path | None, _key("A file of future controls.", "FILE")] = None,
+    times: Annotated[str | None, Option(help="utc, or local for the stream's clock.", metavar="CLOCK")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write CSV to this file.", metavar="FILE")] = None,
     as_json: opt.Json = False,
+    series: Annotated[str | None, Option(help="The series column of --controls.", metavar="NAME")] = None,
     day_first: DayFirst = None,
     decimal: Decimal = None,
 ) -> None:
-    """Forecast a stream: a table on a terminal, and CSV in a file or a pipe."""
-    request = opt.given(
-        horizon=horizon,
-        quantiles=_numbers(quantiles, "--quantiles"),
-        level=_numbers(level, "--level"),
-        component=component,
-    )
+    """Forecast a stream, or many: a table on a terminal, and CSV in a file or a pipe."""
+    from cldssm.questions.question import Question
+    from cldssm_service.client.payloads import by_stream
+    from cldssm_service.spreadsheet import forecast_table
+
+    keys = opt.given(horizon=horizon, start=start, target=target, quantiles=quantiles, level=level, times=times)
+    keys |= opt.given(aggregate=aggregate, every=every, above=above, below=below, samples=samples)
+    keys |= opt.given(explain=explain or None, component=component)
+    Question.of(**keys)  # its errors name the option, where the service's would name a place in a batch
     with opt.connect(url, stream) as client:
-        if controls:
-            request["controls"] = _future_controls(
-                controls, client.stream(stream), day_first=day_first, decimal=decimal
-            )
-        answer = client.forecast_json(stream, **request)
+        many = client.is_pattern(stream)
+        names = client.names(stream) if many else [stream]
+        reading = opt.given(series=series, day_first=day_first, decimal=decimal)
+        future = _future_controls(controls, client, names, reading) if controls else None
+        answers, failed = client.forecast_many(names, controls=future, **keys)
     if output or not as_json:
-        _print_status(answer)
-        _write(answer, output)
+        say(f"Forecast {counted(len(answers), 'stream')}." if many else _status(answers[stream]), err=True)
+        tables = {name: forecast_table(answer) for name, answer in answers.items()}
+        _write(by_stream(tables) if many else tables[stream], output)
     if as_json:
-        print_json(answer)
+        print_json({"streams": answers, "failed": failed} if many else answers[stream])
+    opt.fail_for(failed)
 
 
-def _numbers(text: str | None, option: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InvalidInputError(f"{option} takes numbers with commas between them, not {text!r}") from None
-
-
-def _future_controls(file: Path, stream: "StreamInfo", **spelling: Any) -> "pd.DataFrame":
-    table = read_file(file, step=stream.step, timezone=stream.timezone, **spelling)
-    if table.series:
-        raise InvalidInputError(f"{file} holds several series; give the controls of one stream")
+def _future_controls(file: Path, client: "Client", names: list[str], reading: dict[str, Any]) -> dict[str, Any]:
+    """By stream. A series of a long table belongs to the stream whose name ends in it."""
+    first = client.stream(names[0])
+    table = read_file(file, step=first.step, timezone=first.timezone, **reading)
     warn(table.warnings + unused_lines(table.rejected))
-    return table.frames[None].drop(columns=stream.targets, errors="ignore")
+    frames = {series: frame.drop(columns=first.targets, errors="ignore") for series, frame in table.frames.items()}
+    if not table.series:
+        return dict.fromkeys(names, frames[None])
+    found = {name: frames[series] for name in names for series in _endings(name) if series in frames}
+    if not found:
+        raise InvalidInputError(f"no series of {file} ends the name of a stream, such as {names[0]!r}")
+    if missing := [name for name in names if name not in found]:
+        warn([f"{file} has no controls for {name!r}" for name in missing])
+    return found
 
 
-def _print_status(answer: dict[str, Any]) -> None:
-    notes = [f"{counted(len(answer['time']), 'step')} after {answer['origin']}"]
+def _endings(name: str) -> list[str]:
+    """c, b/c and a/b/c of a/b/c."""
+    parts = name.split("/")
+    return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
+
+
+def _status(answer: dict[str, Any]) -> str:
+    steps = sum(answer["steps"]) if "steps" in answer else len(answer["time"])
+    notes = [f"{counted(steps, 'step')} from {answer['time'][0]}"]
     if answer["controls"] != "none":
         notes.append(f"future controls: {answer['controls']}")
     if answer["pending_tasks"]:
         notes.append(f"{counted(answer['pending_tasks'], 'task')} still being learned")
     elif answer["status"] == "warming_up":
         notes.append("no task is learned yet (`cldssm close` learns one now)")
-    say(f"Stream {answer['stream']!r}: {'; '.join(notes)}.", err=True)
+    return f"Stream {answer['stream']!r}: {'; '.join(notes)}."
 
 
-def _write(answer: dict[str, Any], output: Path | None) -> None:
-    from cldssm_service.client.payloads import forecast_frame
-    from cldssm_service.spreadsheet import forecast_csv
+def _write(table: "pd.DataFrame", output: Path | None) -> None:
+    from cldssm_service.spreadsheet import as_csv
 
     if output:
-        output.write_text(forecast_csv(answer), encoding="utf-8", newline="")
+        output.write_text(as_csv(table), encoding="utf-8", newline="")
         say(f"Wrote {output}.", err=True)
     elif sys.stdout.isatty():
-        frame = forecast_frame(answer)
-        print_table(list(frame.columns), frame.itertuples(index=False), labels=2)
+        print_table(list(table.columns), table.itertuples(index=False), labels=2 + ("stream" in table))
     else:
-        echo(forecast_csv(answer), nl=False)
+        echo(as_csv(table), nl=False)

@@ -1,5 +1,7 @@
 """`cldssm close`, and waiting for a job."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -13,18 +15,45 @@ if TYPE_CHECKING:
 
 def close(
     url: opt.Url = None,
-    stream: opt.Stream = "default",
+    stream: opt.Streams = "default",
     wait: Annotated[bool, Option(help="Wait until the task is learned.")] = True,
     as_json: opt.Json = False,
 ) -> None:
     """Close a stream's open task, so that the model learns it and its rows are deleted."""
     with opt.connect(url, stream) as client:
+        if client.is_pattern(stream):
+            return _close_many(client, stream, wait, as_json)
         job = client.close_task(stream, wait=False)
         job = wait_for(client, job, stream) if wait else job
+    return print_json(job.model_dump()) if as_json else say(describe_job(job))
+
+
+def _close_many(client: "Client", match: str, wait: bool, as_json: bool) -> None:
+    """A stream that cannot be closed or learned does not stop the others."""
+    from cldssm_service.client import ServiceError, UnavailableError
+
+    jobs: dict[str, Job] = {}
+    failed: dict[str, str] = {}
+
+    def attempt(name: str, operation: Callable[[], "Job"]) -> None:
+        try:
+            jobs[name] = operation()
+        except UnavailableError:
+            raise
+        except ServiceError as error:
+            jobs.pop(name, None)
+            failed[name] = str(error)
+
+    for name in client.names(match):
+        attempt(name, partial(client.close_task, name, wait=False))
+    with progress_bar() as bar:
+        for name in bar.track(list(jobs), description=f"Learning {counted(len(jobs), 'stream')}") if wait else ():
+            attempt(name, partial(client.wait, jobs[name], name))
     if as_json:
-        print_json(job.model_dump())
+        print_json({"streams": {name: job.model_dump() for name, job in jobs.items()}, "failed": failed})
     else:
-        say(describe_job(job))
+        say("\n".join(f"{name}: {describe_job(job)}" for name, job in jobs.items()))
+    opt.fail_for(failed)
 
 
 def wait_for(client: "Client", job: "Job", stream: str) -> "Job":

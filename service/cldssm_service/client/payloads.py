@@ -1,13 +1,14 @@
 """Frames to the service's JSON, and a forecast back to a frame."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Ints
+from cldssm.forecast import long_frame
 from cldssm.rows.intake.shapes import frame_or_list, time_names
 from cldssm.time.durations import HOUR
 from cldssm.time.parsing import NO_TIME, read_time_cells, read_time_column
@@ -87,16 +88,15 @@ def _kept_infinite(value: Any) -> Any:
 
 
 def forecast_frame(answer: dict[str, Any]) -> pd.DataFrame:
-    """One row for each target and step, as in the service's CSV. The rest of the answer is in `attrs`."""
-    times = answer["time"]
-    times = pd.to_datetime(times, format="ISO8601", utc=True) if isinstance(times[0], str) else times
-    parts = [
-        pd.DataFrame(
-            {"time": times, "target": target, "mean": series["mean"]}
-            | {f"q{level}": values for level, values in series["quantiles"].items()}
-        )
-        for target, series in answer["forecast"].items()
-    ]
-    frame = pd.concat(parts, ignore_index=True)
-    frame.attrs = {key: value for key, value in answer.items() if key not in ("time", "forecast")}
+    """One row for each target and entry, as in the service's CSV. The rest of the answer is in `attrs`."""
+    times = pd.Index(answer["time"])
+    if isinstance(times[0], str):
+        times = pd.to_datetime(times, format="ISO8601", utc=True).tz_convert(answer.get("timezone", "UTC"))
+    frame = long_frame(times, answer.get("steps"), answer["forecast"])
+    frame.attrs = {key: value for key, value in answer.items() if key not in ("time", "steps", "forecast")}
     return frame
+
+
+def by_stream(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The frames of several streams as one, whose first column is `stream`."""
+    return pd.concat(frames, names=["stream"]).reset_index("stream").reset_index(drop=True)

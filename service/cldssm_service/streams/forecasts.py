@@ -5,48 +5,28 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from cldssm.arrays import Ints
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.forecast import Forecast
+from cldssm.questions.answer import Inquiry
+from cldssm.questions.question import Question
 from cldssm.rows.batch import Batch, Rows
 from cldssm.rows.intake import read_rows
 from cldssm.time.durations import SECOND
 from cldssm_service import limits
+from cldssm_service.answers import Time, UnusedRow
+from cldssm_service.answers.forecasts import ControlsReport, ForecastAnswer
 from cldssm_service.offload import offload
-from cldssm_service.streams.answers import (
-    ControlsAnswer,
-    ForecastAnswer,
-    RowFault,
-    TargetForecast,
-    show_time,
-    show_times,
-)
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.entries import encode_rows
 from cldssm_service.streams.ingest import nothing_usable
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import new_key
+from cldssm_service.streams.showing import show_times
 
-USUAL_QUANTILES = 3
 REMEMBERED_VALUES = 4000
-
-
-@dataclass(frozen=True)
-class Question:
-    """The arguments of `Forecaster.forecast`. None leaves the choice to the stream."""
-
-    horizon: int | None = None
-    quantiles: list[float] | None = None
-    level: list[float] | None = None
-    component: str | None = None
-    controls: list[Any] | None = None
-    context: list[Any] | None = None
-
-    def values(self, live: Live) -> int:
-        """How many numbers the answer has, at most."""
-        settings = live.record.settings
-        quantiles = len(self.quantiles or ()) + 3 * len(self.level or ()) or USUAL_QUANTILES
-        return (self.horizon or settings.horizon) * len(settings.targets) * (quantiles + 1)
 
 
 @dataclass
@@ -59,53 +39,62 @@ class Allowance:
         if values > self.values:
             raise InvalidInputError(
                 f"the answer would hold over {limits.MAX_FORECAST_VALUES:,} numbers, which is the limit; "
-                "ask for a shorter horizon, fewer quantiles or fewer streams"
+                "ask for a shorter horizon, or fewer quantiles, samples or streams"
             )
         self.values -= values
 
 
 async def forecast(streams: Streams, name: str, question: Question, allowance: Allowance) -> ForecastAnswer:
     async def answer(live: Live) -> ForecastAnswer:
-        planned = await live.planned_controls()
-        values = question.values(live)
-        allowance.take(values)
-        work = values // 2 + live.values_in(len(question.context or ()) + len(question.controls or ()))
-        return await offload(work, lambda: _show(live, _forecast(live, question, planned)))
+        standpoint = live.forecaster.standpoint(await live.planned_controls())
+        rows = len(question.context or ()) + len(question.controls or ())
+        inquiry = await offload(live.values_in(rows), lambda: Inquiry(standpoint, question))
+        allowance.take(inquiry.values)
+        return await offload(inquiry.work, lambda: _show(live, _forecast(live, question, inquiry)))
 
     return await streams.run(name, answer)
 
 
-def _forecast(live: Live, question: Question, planned: Rows | None) -> Forecast:
-    if live.last_forecast and live.last_forecast[0] == question:
+def _forecast(live: Live, question: Question, inquiry: Inquiry) -> Forecast:
+    asked = question, inquiry.wanted  # `now` means other steps as time passes
+    if live.last_forecast and live.last_forecast[0] == asked:
         return live.last_forecast[1]
-    asked: dict[str, Any] = vars(question) | {"horizon": question.horizon or live.record.settings.horizon}
-    result = live.forecaster.forecast(**asked, planned=planned)
-    if question.controls is None and question.context is None and question.values(live) <= REMEMBERED_VALUES:
-        live.last_forecast = question, result
+    result = inquiry.answer()
+    if question.controls is None and question.context is None and inquiry.values <= REMEMBERED_VALUES:
+        live.last_forecast = asked, result
     return result
 
 
 def _show(live: Live, result: Forecast) -> ForecastAnswer:
-    levels = [str(float(level)) for level in result.levels]
-    means, quantiles = result.mean.T.copy(), result.quantiles.transpose(1, 2, 0).copy()
-    series = zip(result.targets, means, quantiles, strict=True)
     origin = result.origin if result.timed else live.last_key or 0
-    return ForecastAnswer(
+    answer = ForecastAnswer(
         stream=live.stored.name,
         model_version=live.record.model_version,
         status=result.status,
         component=result.component,
         controls=result.controls,
         pending_tasks=len(live.record.pending),
-        origin=show_time(result.origin, result.timed),
+        origin=_show_times(np.array([result.origin]), result)[0],
         age_seconds=round(time.time() - origin / SECOND, 3) if live.timed else None,
-        time=show_times(result.keys, result.timed),
-        forecast={name: TargetForecast(mean, dict(zip(levels, rest, strict=True))) for name, mean, rest in series},
+        time=_show_times(result.keys, result),
+        forecast=result.by_target(),
     )
+    if result.steps is not None:
+        answer["steps"] = result.steps.tolist()
+    if result.timezone:
+        answer["timezone"] = result.timezone
+    return answer
 
 
-async def store_controls(streams: Streams, name: str, rows: list[Any]) -> ControlsAnswer:
-    async def store(live: Live) -> ControlsAnswer:
+def _show_times(keys: Ints, result: Forecast) -> list[Time]:
+    if not result.timezone:
+        return show_times(keys, result.timed)
+    utc = pd.to_datetime(keys, unit="us", utc=True)
+    return [moment.isoformat() for moment in utc.tz_convert(result.timezone).to_pydatetime()]
+
+
+async def store_controls(streams: Streams, name: str, rows: list[Any]) -> ControlsReport:
+    async def store(live: Live) -> ControlsReport:
         settings, last = live.record.settings, live.last_key
         if not settings.controls:
             raise ConflictError("the stream has no controls; declare them with PUT /streams/{name}")
@@ -117,8 +106,18 @@ async def store_controls(streams: Streams, name: str, rows: list[Any]) -> Contro
         planned = _merged(await live.planned_controls(), batch, last)
         key = new_key()
         await live.stored.update(replace(live.record, controls=key), {key: encode_rows(planned)})
-        errors = [RowFault(*error) for error in batch.errors[: limits.MAX_REPORTED_ROWS]]
-        return ControlsAnswer(name, len(batch.values), len(batch.errors), len(planned), errors, batch.warnings)
+        errors = [
+            UnusedRow(row=row, column=column, cause=cause)
+            for row, column, cause in batch.errors[: limits.MAX_REPORTED_ROWS]
+        ]
+        return ControlsReport(
+            stream=name,
+            accepted=len(batch.values),
+            rejected=len(batch.errors),
+            stored=len(planned),
+            errors=errors,
+            warnings=batch.warnings,
+        )
 
     return await streams.run(name, store)
 
