@@ -55,7 +55,8 @@ class Stepwise:
         return self._log.sealed
 
     def read(self, data: Any) -> Batch:
-        return read_rows(data, self.settings.columns, self.settings.timezone, self.origin if self.timed else None)
+        latest = self.origin if self.timed else None
+        return read_rows(data, self.settings.columns, self.settings.timezone, latest, targets=self._log.targets)
 
     def review(self, batch: Batch, now: int | None = None, holds: Holds = ()) -> Review:
         """What the batch would do."""

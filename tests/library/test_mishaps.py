@@ -156,3 +156,12 @@ def test_any_order_of_cells_leaves_the_state_of_a_replay():
         assert model.observe(table[["time", column]][row : row + 2]).scores.shape[1] == 1
         if model.origin is not None:
             assert_same_forecast(model, Forecaster.restore(model.to_bytes()))
+
+
+def test_a_renamed_target_is_refused_with_the_names_expected():
+    table = frame(x=daily_wave(60), u=daily_wave(60, seed=1))
+    model = observed(table[:30], controls=["u"])
+    receipt = model.observe(table[30:].rename(columns={"x": "load"}))
+    assert receipt.rejected == 30
+    assert "'x', 'u'" in receipt.errors[0].cause
+    assert model.observe(table[30:]).accepted == 30
