@@ -6,11 +6,12 @@ Run it when a release brings a new format. The fixture of a released format neve
 import json
 from pathlib import Path
 
-from cldssm_service.streams.record import FORMAT
+from cldssm.storage.archive import FORMAT_VERSION
 from tests.support.api import Api, at, hourly
 from tests.support.in_process import InProcess
 
-folder = Path(__file__).parents[1] / "tests" / "service" / "fixtures" / f"format-{FORMAT}"
+folder = Path(__file__).parents[1] / "tests" / "service" / "fixtures" / f"format-{FORMAT_VERSION}"
+folder.mkdir(exist_ok=True)
 (folder / "cldssm.sqlite").unlink(missing_ok=True)
 with InProcess(data_dir=folder) as service:
     api = Api(service.http, "kept")

@@ -13,7 +13,7 @@ SECONDS = int(START.timestamp())
 
 
 def parsed(text, precision="s"):
-    found, strays = parse_lines(text, precision, NOW)
+    found, strays = parse_lines(text, precision, int(NOW.timestamp()) * 10**6)
     return {name: series.records() for name, series in found.items()}, strays + [
         fault for series in found.values() for fault in series.faults
     ]

@@ -1,14 +1,12 @@
 """What happens around a job, with a worker that runs only when the test says."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
 from cldssm import Forecaster
-from cldssm_service.streams.stored import retrying
 from cldssm_service.worker import claims
-from cldssm_service.worker.claims import LostClaimError, Outcome, claim_next
+from cldssm_service.worker.claims import Learned, LostClaimError, claim_next
 from cldssm_service.worker.job import learn_next
 from tests.support.api import Api, hourly
 
@@ -25,20 +23,9 @@ def api(service):
     return Api(service.http, "s")
 
 
-@pytest.fixture
-def always_published(monkeypatch):
-    """A few training steps may or may not pass the check, and these tests need versions."""
-    learn = Forecaster.learn
-    monkeypatch.setattr(Forecaster, "learn", lambda *given, **more: replace(learn(*given, **more), published=True))
-
-
-def fail_training(monkeypatch, also_filtering=False):
-    learn = Forecaster.learn
-
-    def failing(self, progress, train):
-        if train or also_filtering:
-            raise FloatingPointError("the loss is not finite")
-        return learn(self, progress, train)
+def fail_training(monkeypatch):
+    def failing(*_):
+        raise FloatingPointError("the loss is not finite")
 
     monkeypatch.setattr(Forecaster, "learn", failing)
     monkeypatch.setattr(claims, "PAUSE_PER_FAILURE", 0)
@@ -57,11 +44,10 @@ def statuses(api):
     return [job["status"] for job in api.jobs()]
 
 
-@pytest.mark.parametrize("also_filtering", [False, True])
-def test_a_job_that_keeps_failing_is_parked_and_can_be_retried(service, api, monkeypatch, also_filtering):
+def test_a_job_that_keeps_failing_is_parked_and_can_be_retried(service, api, monkeypatch):
     api.ingest(hourly(0, 30), close=True)
     with monkeypatch.context() as patch:
-        fail_training(patch, also_filtering)
+        fail_training(patch)
         work_off(service)
     api.ingest(hourly(30, 60), close=True)
     work_off(service)
@@ -84,7 +70,7 @@ def test_a_job_that_kills_its_workers_is_parked_and_can_be_discarded(service, ap
     assert (api.job(1)["status"], api.describe()["raw_rows"]) == ("failed", 30)
     assert "died" in api.job(1)["error"]
     assert api.call("DELETE", "/tasks/1")["discarded"]
-    assert (api.describe()["rows"], api.describe()["raw_rows"]) == (30, 0)
+    assert (api.describe()["rows"], api.describe()["raw_rows"]) == (0, 0)
 
 
 def test_a_worker_that_wakes_after_its_job_was_taken_over_changes_nothing(service, api):
@@ -93,7 +79,7 @@ def test_a_worker_that_wakes_after_its_job_was_taken_over_changes_nothing(servic
     work_off(service)
     before = api.describe()
     with pytest.raises(LostClaimError):
-        service.run(sleeper.finish(Outcome(b"stale", published=True)))
+        service.run(sleeper.finish(Learned(b"stale", published=True)))
     assert api.describe() == before
 
 
@@ -106,7 +92,7 @@ def test_a_stream_created_again_is_untouched_by_the_old_job(service, api):
     assert claim(service) is None
     before = api.describe()
     with pytest.raises(LostClaimError):
-        service.run(old.finish(Outcome(b"stale", published=True)))
+        service.run(old.finish(Learned(b"stale", published=True)))
     assert api.describe() == before
 
 
@@ -149,22 +135,21 @@ def test_a_discarded_task_is_a_gap(service, api):
     assert "rollback" in api.call("DELETE", "/tasks/1", None, 409)["detail"]
 
 
-@pytest.mark.usefixtures("always_published")
-def test_a_rollback_restores_a_kept_version_and_restarts_the_running_job(service, api):
-    remembered = {}
-    for task in (1, 2, 3):
-        api.ingest(hourly(30 * task, 30 * task + 30), close=True)
-        work_off(service)
-        remembered[task] = api.numbers(context=hourly(30, 50))
-    assert "[2, 3]" in api.rollback(404, version=1)["detail"]
-    api.ingest(hourly(120, 150), close=True)
+def test_a_job_starts_again_if_the_settings_changed_under_it(service, api):
+    api.ingest(hourly(0, 30), close=True)
     running = claim(service)
-    assert api.rollback()["model_version"] == 2
-    assert api.numbers(context=hourly(30, 50)) == remembered[2] != remembered[3]
-    api.rollback(409)
-    assert not service.run(retrying(lambda: running.finish(Outcome(b"from version 3", published=True))))
+    api.put(200, strength=2)
+    assert not service.run(running.finish(Learned(b"from the old settings", published=True)))
     work_off(service)
-    assert api.describe()["versions"] == [{"version": 3, "task": 3}, {"version": 4, "task": 4}]
+    assert (api.job(1)["status"], api.job(1)["attempts"]) == ("done", 2)
+
+
+def test_a_rollback_ends_the_running_job(service, api):
+    api.ingest(hourly(0, 30), close=True)
+    running = claim(service)
+    assert api.rollback()["rows"] == 0
+    with pytest.raises(LostClaimError):
+        service.run(running.finish(Learned(b"undone", published=True)))
 
 
 def test_the_backlog_is_bounded_while_no_worker_runs(in_process):

@@ -31,7 +31,7 @@ def test_a_learned_task_leaves_a_model_and_none_of_its_rows(api, server):
 
 def test_too_few_rows_are_carried_into_the_next_task(api):
     api.ingest(hourly(0, 3), task="a")
-    assert api.close() == {"name": "a", "rows": 3, "rows_needed": 5, "status": "deferred"}
+    assert api.close().items() >= {"name": "a", "rows": 3, "rows_needed": 5, "status": "deferred"}.items()
     answer = api.ingest(hourly(3, 8), task="b")
     assert (answer["closed"]["status"], answer["task"]) == ("deferred", "b")
     assert (api.close()["rows"], api.job(1)["name"]) == (8, "b")
@@ -107,6 +107,6 @@ def test_a_name_stays_text(http, name):
     api.describe(404)
 
 
-@pytest.mark.parametrize("name", ["..", "a\nb", "x" * 201])
+@pytest.mark.parametrize("name", ["..", "a\nb", "x" * 1001])
 def test_a_name_against_the_rule_is_refused(http, name):
-    assert "200 characters" in Api(http, name).ingest([1], 422)["detail"]
+    assert "000 characters" in Api(http, name).ingest([1], 422)["detail"]

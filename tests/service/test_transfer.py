@@ -4,14 +4,15 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from cldssm.storage.archive import FORMAT_VERSION
 from cldssm_service.streams import transfer
-from cldssm_service.streams.record import FORMAT
-from tests.support.api import Api, hourly
+from tests.support.api import Api, at, hourly
 
 FIXTURES = Path(__file__).parent / "fixtures"
-FORMATS = range(1, FORMAT + 1)
+FORMATS = range(1, FORMAT_VERSION + 1)
 
 
 @pytest.fixture(scope="module")
@@ -49,10 +50,10 @@ DAMAGE = {
     "not an exported stream": lambda file: b"time,load\n",
     "damaged or cut short": lambda file: file[:-1],
     "damaged or cut": lambda file: file[:999] + bytes([file[999] ^ 1]) + file[1000:],
-    "newer release (format 2)": lambda file: file.replace(b"\n\x01\x00", b"\n\x02\x00", 1),
+    "newer release (format 9)": lambda file: file.replace(b"\n%c\x00" % FORMAT_VERSION, b"\n\x09\x00", 1),
     "newer release (format 7)": lambda file: with_record(file, format=7),
     "record is damaged": lambda file: with_record(file, jobs=1),
-    "file is damaged": lambda file: with_record(file, state="absent"),
+    "file is damaged": lambda file: with_record(file, lineage=[{"state": "absent"}]),
     "other columns": lambda file: with_record(file, settings={"targets": ["load"]}),
     "rows are damaged": lambda file: repacked(file, lambda parts: parts | {"log": parts["log"][:-1]}),
 }
@@ -62,6 +63,11 @@ DAMAGE = {
 def test_a_damaged_or_newer_file_is_refused_by_name(exported, api, cause):
     assert cause in api.import_(DAMAGE[cause](exported[1]), 422)["detail"]
     api.describe(404)
+
+
+def error_of(answer):
+    """Against the rows that would have followed the fixture's."""
+    return np.abs(np.subtract(answer["forecast"]["load"]["mean"], [row["load"] for row in hourly(85, 109)])).mean()
 
 
 @pytest.mark.parametrize("version", FORMATS)
@@ -77,6 +83,11 @@ def test_what_each_format_stored_still_opens_and_learns(in_process, tmp_path, ki
     expected = json.loads((folder / "forecast.json").read_text())
     answer = api.forecast()
     assert (answer["time"], answer["controls"]) == (expected["time"], "given")
-    assert answer["forecast"]["load"]["mean"] == pytest.approx(expected["forecast"]["load"]["mean"], rel=1e-3)
+    assert error_of(answer) < 1.25 * error_of(expected) + 0.1
+    state = api.describe()
+    assert (state["rows"], state["raw_rows"], state["horizon"], state["open_task"]["name"]) == (85, 25, 8, "open")
+    assert [(version["version"], version["last_time"]) for version in state["versions"]] == [(1, at(59))]
     assert service.work("kept")
     assert [job["status"] for job in api.jobs()] == ["done", "done"]
+    assert api.rollback()["model_version"] == 1
+    assert api.ingest(hourly(50, 80, heat=1))["accepted"] == 20

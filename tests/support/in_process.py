@@ -41,6 +41,11 @@ class InProcess(httpx.BaseTransport):
         """Let a worker make one attempt at the stream's next task. False if it found none."""
         return self.run(learn_next(self.store, name, self.config, asyncio.Event()))
 
+    def settle(self):
+        """Let the work in the background end."""
+        self.run(self.streams.settle())
+
     def close(self):
+        self.run(self.streams.close())
         self.run(self._stack.aclose())
         self._runner.close()

@@ -1,16 +1,15 @@
 """The write route of InfluxDB 2, so that Telegraf can write to the service as it is."""
 
 import asyncio
-from datetime import UTC, datetime
 from typing import Literal
 
 from fastapi import APIRouter, Request
 
-from cldssm_service.api.batches import each
 from cldssm_service.api.bodies import read_body, streams_of, takes
 from cldssm_service.api.line_protocol import parse_lines
 from cldssm_service.api.problems import INFLUX_PATH
-from cldssm_service.streams.telemetry import ingest_quietly, report_faults
+from cldssm_service.streams.closing import now
+from cldssm_service.streams.telemetry import report_faults, write_series
 
 router = APIRouter(tags=["rows"])
 
@@ -19,7 +18,7 @@ router = APIRouter(tags=["rows"])
 async def write_lines(request: Request, precision: Literal["ns", "us", "ms", "s"] = "ns") -> None:
     """Add InfluxDB line protocol: one stream for each measurement and set of tags. `org` and `bucket` are ignored."""
     streams, text = streams_of(request), (await read_body(request)).decode(errors="replace")
-    found, strays = await asyncio.to_thread(parse_lines, text, precision, datetime.now(UTC))
+    found, strays = await asyncio.to_thread(parse_lines, text, precision, now())
     if strays:
         report_faults(strays)
-    await each(list(found), lambda name: ingest_quietly(streams, name, found[name].records(), found[name].faults))
+    await write_series(streams, found)

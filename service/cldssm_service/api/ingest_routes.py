@@ -6,13 +6,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from cldssm.limits import MIN_TASK_ROWS
 from cldssm_service.answers import IngestReport, Withdrawal
 from cldssm_service.api.batches import Outcomes, each, outcome
 from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, NoQuery, WithdrawQuery
-from cldssm_service.api.uploads import read_upload
-from cldssm_service.streams.ingest import Idempotency, Ingest, ingest
+from cldssm_service.api.uploads import options_of, read_upload
+from cldssm_service.streams.ingest import Ingest, ingest
+from cldssm_service.streams.receipts import Idempotency
 from cldssm_service.streams.repairs import withdraw_rows
 
 router = APIRouter(tags=["rows"])
@@ -23,7 +25,7 @@ IDEMPOTENCY_KEY = {
     "description": "For a day, a repeat with the same key adds nothing. Rows with times need none.",
     "schema": {"type": "string"},
 }
-REPEATABLE = ("time", "target", "control", "missing")
+REPEATABLE = ("time", "target", "control", "counter", "missing")
 
 
 @router.post(
@@ -32,7 +34,7 @@ REPEATABLE = ("time", "target", "control", "missing")
     openapi_extra=takes(IngestBody, "text/csv") | asks(CsvQuery, IDEMPOTENCY_KEY),
 )
 async def add_rows(request: Request) -> Response:
-    """Add rows, and create the stream if need be. In the query, all but `stream`, `task` and `close` is for CSV."""
+    """Add rows, and create the stream if need be. The file options in the query are for a `text/csv` body."""
     query, content = read_query(request, REPEATABLE), await read_body(request)
     if request.headers.get("content-type", "").lower().startswith("text/csv"):
         return await _add_table(request, content, CsvQuery.model_validate(query))
@@ -73,13 +75,22 @@ async def _ingest_many(request: Request, ingests: list[Ingest]) -> Outcomes[Inge
 
 def _ingest_of(body: IngestBody) -> Ingest:
     settings = {} if body.controls is None else {"controls": body.controls}
-    return Ingest(body.name, body.observations, body.task, body.close, settings)
+    return Ingest(body.name, body.observations, settings=settings, **options_of(body))
 
 
 def _with_keys(request: Request, content: bytes, ingests: list[Ingest]) -> list[Ingest]:
     """Each part of a request gets a key of its own, since two may go to one stream."""
     key = request.headers.get("idempotency-key")
     if not key:
-        return ingests
+        return [_known_by_content(one) for one in ingests]
     stem, fingerprint = hashlib.sha256(key.encode()).hexdigest()[:32], hashlib.sha256(content).digest()
     return [replace(one, idempotency=Idempotency(f"{stem}.{n}", fingerprint)) for n, one in enumerate(ingests)]
+
+
+def _known_by_content(one: Ingest) -> Ingest:
+    """Only its values tell that a table without times was sent before. A few, or equal ones, may well recur."""
+    rows = one.observations
+    if isinstance(rows, list) or "time" in rows or len(rows) < MIN_TASK_ROWS or (rows.nunique() < 2).all():
+        return one
+    digest = hashlib.sha256(rows.to_numpy(float).tobytes()).digest()
+    return replace(one, idempotency=Idempotency(digest.hex()[:32], digest, implied=True))

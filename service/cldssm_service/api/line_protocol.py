@@ -1,22 +1,18 @@
 """InfluxDB line protocol, as rows for streams."""
 
-import hashlib
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from cldssm.errors import InvalidInputError
 from cldssm.limits import MAX_NAME_LENGTH
 from cldssm.settings import TIME_NAMES
 from cldssm_service import limits
+from cldssm_service.api.telegraf import cumulative_fields
 from cldssm_service.errors import TooLargeError
-from cldssm_service.streams.names import checked_name
+from cldssm_service.streams.names import checked_name, fitted_name
+from cldssm_service.streams.series import Series
 
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-HASH_LENGTH = 16
+LONGEST_SERIES = 200  # another length would give stored streams new names
 SHOWN_CHARACTERS = 80
 BOOLEANS = dict.fromkeys(("t", "T", "true", "True", "TRUE"), 1.0) | dict.fromkeys(
     ("f", "F", "false", "False", "FALSE"), 0.0
@@ -36,56 +32,46 @@ _NUMBER = re.compile(r"([-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+)[iu]?+
 _ESCAPE = re.compile(r"\\([ ,=])")
 
 
-@dataclass
-class Series:
-    rows: defaultdict[datetime, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
-    faults: list[str] = field(default_factory=list)
-
-    def records(self) -> list[dict[str, Any]]:
-        return [{"time": time} | fields for time, fields in self.rows.items()]
-
-
-def parse_lines(text: str, precision: str, now: datetime) -> tuple[dict[str, Series], list[str]]:
-    """The series by the names of their streams, and the faults that belong to none."""
+def parse_lines(text: str, precision: str, now: int) -> tuple[dict[str, Series], list[str]]:
+    """The series by the names of their streams, and the faults that belong to none. `now` is in microseconds."""
     if text.count("\n") > limits.MAX_BATCH_ROWS or text.count(",") > limits.MAX_BODY_VALUES:
         raise TooLargeError(f"over {limits.MAX_BATCH_ROWS:,} lines or {limits.MAX_BODY_VALUES:,} values; send fewer")
-    found: defaultdict[str, Series] = defaultdict(Series)
-    strays = []
+    found: dict[str, Series] = {}
+    spelled: dict[str, Series] = {}
+    strays, nanoseconds = [], NANOSECONDS[precision]
     for line in _LINE.finditer(text):
+        key, fields, time, other = line.groups()
         try:
-            if line["series"]:
-                _add(found[_stream_name(line["series"])], line, NANOSECONDS[precision], now)
-            elif line["other"].strip() and not line["other"].startswith("#"):
-                strays.append(f"{line['other'][:SHOWN_CHARACTERS]!r} is not line protocol")
+            if key:
+                series = spelled.get(key) or spelled.setdefault(key, _series_for(key, found))
+                _add(series, int(time) * nanoseconds // 1000 if time else now, fields)
+            elif other.strip() and not other.startswith("#"):
+                strays.append(f"{other[:SHOWN_CHARACTERS]!r} is not line protocol")
         except InvalidInputError as error:
             strays.append(str(error))
-        if len(found) > limits.MAX_BATCH_STREAMS:
-            raise TooLargeError(f"over {limits.MAX_BATCH_STREAMS:,} series; send fewer")
+    for name, series in found.items():
+        series.counters = cumulative_fields(name.partition(",")[0], series)
     return found, strays
 
 
-def _stream_name(series: str) -> str:
-    """Escapes stay, since without them two series could share a name."""
-    measurement, *tags = _PART.findall(series) or [""]
+def _series_for(key: str, found: dict[str, Series]) -> Series:
+    """Escapes stay in a stream's name, since without them two series could share one."""
+    measurement, *tags = _PART.findall(key) or [""]
     name = ",".join([measurement, *sorted(tags)])
-    if len(name) > MAX_NAME_LENGTH:
-        name = f"{name[: MAX_NAME_LENGTH - HASH_LENGTH - 1]}~{hashlib.sha256(name.encode()).hexdigest()[:HASH_LENGTH]}"
-    return checked_name(name)
+    checked_name(name[:LONGEST_SERIES])
+    if len(found) >= limits.MAX_BATCH_STREAMS and fitted_name(name, LONGEST_SERIES) not in found:
+        raise TooLargeError(f"over {limits.MAX_BATCH_STREAMS:,} series; send fewer")
+    return found.setdefault(fitted_name(name, LONGEST_SERIES), Series())
 
 
-def _add(series: Series, line: re.Match[str], nanoseconds: int, now: datetime) -> None:
-    try:
-        time = EPOCH + timedelta(microseconds=int(line["time"]) * nanoseconds // 1000) if line["time"] else now
-    except OverflowError:
-        series.faults.append(f"the time {line['time']} is out of range; check the precision")
-        return
-    for escaped, text in _FIELD.findall(line["fields"]):
+def _add(series: Series, key: int, fields: str) -> None:
+    for escaped, text in _FIELD.findall(fields):
         if text.startswith('"'):
             continue
-        name, number = _ESCAPE.sub(r"\1", escaped), _NUMBER.fullmatch(text)
+        name, number = _ESCAPE.sub(r"\1", escaped) if "\\" in escaped else escaped, _NUMBER.fullmatch(text)
         if name.lower() in TIME_NAMES or len(name) > MAX_NAME_LENGTH:
             series.faults.append(f"{name[:SHOWN_CHARACTERS]!r} cannot name a target; rename the field")
         elif number or text in BOOLEANS:
-            series.rows[time][name] = float(number[1]) if number else BOOLEANS[text]
+            series.add(key, name, float(number[1]) if number else BOOLEANS[text])
         else:
             series.faults.append(f"field {name!r} holds {text[:SHOWN_CHARACTERS]!r}, which is not a number")

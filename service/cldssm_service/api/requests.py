@@ -7,9 +7,11 @@ from fastapi import Path, Query
 from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from cldssm.errors import InvalidInputError
-from cldssm.settings import IsoDuration
+from cldssm.settings import IsoDuration, Settings
 from cldssm_service import limits
-from cldssm_service.streams.names import DEFAULT_STREAM, Name, checked_name
+from cldssm_service.answers.streams import Concern
+from cldssm_service.streams.listing import Order
+from cldssm_service.streams.names import DEFAULT_STREAM, LONGEST_NAME, Name, checked_name
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _ROW = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "array", "items": _CELL}, _CELL]}
@@ -17,6 +19,8 @@ _ROW = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "a
 # The library checks each row, so that a faulty one is rejected alone.
 RowList = Annotated[list[Annotated[Any, WithJsonSchema(_ROW)]], Field(max_length=limits.MAX_BATCH_ROWS)]
 Wait = Annotated[float, Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end.")]
+Format = Literal["json", "csv"]
+Glob = Annotated[str, Field(max_length=LONGEST_NAME, description="A pattern for names, such as `cpu,*`.")]
 PathName = Annotated[str, Path(), AfterValidator(lambda encoded: checked_name(unquote(encoded)))]
 
 
@@ -54,6 +58,7 @@ class TableQuery(Strict):
     time: list[str] = []
     target: list[str] = []
     control: list[str] = []
+    counter: list[str] = []
     series: str | None = None
     timezone: str | None = None
     step: IsoDuration | None = None
@@ -68,6 +73,9 @@ class TableQuery(Strict):
 class IngestQuery(Addressed):
     task: Name | None = Field(None, validation_alias=AliasChoices("task", "task_id"))
     close: bool = False
+    like: Name | None = Field(None, description="The stream that a new one starts from.")
+    upload: Name | None = Field(None, description="Requests in a row with the same value are one for a rollback.")
+    dry_run: bool = Field(False, description="Answer as a send would, and store nothing.")
 
 
 class CsvQuery(IngestQuery, TableQuery):
@@ -103,7 +111,39 @@ class WithdrawQuery(Addressed):
 
 
 class RollbackBody(Strict):
-    version: int | None = Field(None, description="Default: the one before the present.")
+    version: int | None = Field(None, description="Default: the one from before the last request that closed tasks.")
+
+
+class StreamsQuery(Strict):
+    match: Glob | None = None
+    sort: Order = "name"
+    concern: Concern | None = Field(None, description="Only the streams that have it.")
+    limit: int | None = Field(None, ge=1, description="Default: all.")
+    after: str | None = Field(None, description="The `next` of the page before.")
+
+
+class IncidentsQuery(Strict):
+    stream: Name | None = None
+    match: Glob | None = None
+    after: str | None = Field(None, description="The `next` of an earlier answer.")
+    newest: int | None = Field(None, ge=1, le=limits.MAX_LISTED_INCIDENTS, description="This many, latest first.")
+
+    @model_validator(mode="after")
+    def _check_choice(self) -> Self:
+        if (self.stream and self.match) or (self.after and self.newest):
+            raise ValueError("give stream or match, and after or newest, but not both")
+        return self
+
+
+class StreamBody(Settings):
+    """A stream's settings. With `like`, those left out are the sibling's."""
+
+    targets: list[str] = Field([], description="The columns to forecast. Required without `like`.")
+    like: Name | None = Field(None, description="The stream that a new one starts from.")
+
+
+class Likeness(Strict):
+    like: Name | None
 
 
 class HistoryQuery(Strict):

@@ -11,7 +11,7 @@ from cldssm_service import metrics
 from cldssm_service.answers import StreamSummary
 from cldssm_service.api.bodies import streams_of
 from cldssm_service.errors import UnavailableError
-from cldssm_service.streams.lifecycle import list_streams
+from cldssm_service.streams.listing import list_streams
 
 router = APIRouter(tags=["operations"])
 

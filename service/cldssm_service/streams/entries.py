@@ -2,11 +2,13 @@
 
 import struct
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
 from cldssm.errors import StateFormatError
 from cldssm.rows.batch import Rows, concatenate
+from cldssm_service.streams.record import Span
 
 _HEADER = struct.Struct("<I?xH")  # rows, timed, columns
 _NUMBER_BYTES = 8
@@ -28,4 +30,23 @@ def decode_rows(entry: bytes) -> Rows:
 
 def decode_log(entries: Sequence[bytes]) -> Rows | None:
     """The rows of all entries, where a later row replaces an earlier one with its key."""
-    return concatenate([decode_rows(entry) for entry in entries]) if entries else None
+    runs = [_decode_run(list(run)) for _, run in groupby(entries, lambda entry: (len(entry), entry[: _HEADER.size]))]
+    return concatenate(runs) if runs else None
+
+
+def _decode_run(entries: list[bytes]) -> Rows:
+    """Entries of one shape in one go, since a live stream's log has one for each row."""
+    first = decode_rows(entries[0])
+    if len(entries) == 1:
+        return first
+    words = np.frombuffer(b"".join(entries), "<i8").reshape(len(entries), -1)[:, _HEADER.size // _NUMBER_BYTES :]
+    keys, values = words[:, : len(first)].flatten(), words[:, len(first) :].flatten().view("<f8")
+    return Rows(keys, values.reshape(len(keys), first.values.shape[1]), first.timed)
+
+
+def within(log: Rows, span: Span) -> Rows:
+    return log[log.through(span.after) : log.through(span.through)]
+
+
+def without(log: Rows | None, span: Span) -> Rows | None:
+    return log and log[(log.keys <= span.after) | (log.keys > span.through)]

@@ -66,7 +66,7 @@ def _forecast(live: Live, question: Question, inquiry: Inquiry) -> Forecast:
 
 
 def _show(live: Live, result: Forecast) -> ForecastAnswer:
-    origin = result.origin if result.timed else live.last_key or 0
+    origin = result.origin if result.timed else live.origin or 0
     answer = ForecastAnswer(
         stream=live.stored.name,
         model_version=live.record.model_version,
@@ -95,7 +95,7 @@ def _show_times(keys: Ints, result: Forecast) -> list[Time]:
 
 async def store_controls(streams: Streams, name: str, rows: list[Any]) -> ControlsReport:
     async def store(live: Live) -> ControlsReport:
-        settings, last = live.record.settings, live.last_key
+        settings, last = live.record.settings, live.origin
         if not settings.controls:
             raise ConflictError("the stream has no controls; declare them with PUT /streams/{name}")
         batch = await offload(

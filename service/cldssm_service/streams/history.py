@@ -33,12 +33,15 @@ def _history(live: Live, targets: list[str], points: int) -> History:
 
 
 def _trace(keys: Ints, values: Floats, timed: bool, columns: dict[str, int], points: int) -> Trace:
-    """Means over equal runs of rows, each at the time of its last row."""
-    if not len(keys):
-        return Trace(time=[], values={target: [] for target in columns})
-    edges = np.linspace(0, len(keys), min(points, len(keys)) + 1).round().astype(np.int64)
     chosen = values[:, list(columns.values())]
-    sums = np.add.reduceat(np.nan_to_num(chosen), edges[:-1])
-    counts = np.add.reduceat(~np.isnan(chosen), edges[:-1], dtype=np.int64)
-    means = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
-    return Trace(time=show_times(keys[edges[1:] - 1], timed), values=dict(zip(columns, means.T.tolist(), strict=True)))
+    rows = np.arange(len(keys)) if len(keys) <= points else _extreme_rows(chosen, points)
+    return Trace(time=show_times(keys[rows], timed), values=dict(zip(columns, chosen[rows].T.tolist(), strict=True)))
+
+
+def _extreme_rows(values: Floats, points: int) -> Ints:
+    """The rows where a column is lowest or highest in each of equal runs, so that a spike keeps its height."""
+    count, width = values.shape
+    length = -(-count // max(points // (2 * width), 1))
+    runs = np.pad(values, ((0, -count % length), (0, 0)), constant_values=np.nan).reshape(-1, length, width)
+    places = np.stack([np.nan_to_num(side, nan=np.inf).argmin(axis=1) for side in (runs, -runs)])
+    return np.unique(places + np.arange(0, count, length)[:, None])[-points:]

@@ -26,15 +26,12 @@ def show_job(job: Job) -> answers.Job:
         error=job.error,
         reason=job.reason,
         discarded=job.discarded,
+        undone=job.undone,
         attempts=job.attempts,
         seconds=job.seconds,
         first_time=show_time(job.first, job.timed),
         last_time=show_time(job.through, job.timed),
     )
-
-
-def show_closed(closed: Job | answers.Job) -> answers.Job:
-    return show_job(closed) if isinstance(closed, Job) else closed
 
 
 async def list_jobs(streams: Streams, name: str) -> answers.JobList:

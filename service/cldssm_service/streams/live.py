@@ -1,47 +1,60 @@
 """A stream with its forecaster, which follows the store."""
 
 import asyncio
+import struct
+from contextlib import suppress
 from typing import Self
 
 from cldssm import Forecaster
 from cldssm.forecast import Forecast
-from cldssm.reports import Anomaly
-from cldssm.rows.batch import Rows
-from cldssm_service.errors import TooLargeError
+from cldssm.reports import Anomaly, Scores
+from cldssm.rows.batch import Rows, concatenate
+from cldssm.rows.stepping import LONGEST_FILLED_GAP
+from cldssm_service.errors import TooLargeError, UnavailableError
 from cldssm_service.limits import MAX_BODY_VALUES
 from cldssm_service.offload import offload
-from cldssm_service.store.base import Receipt, Store
-from cldssm_service.streams.entries import decode_log, decode_rows
+from cldssm_service.store.base import Reading, Receipt, Store
+from cldssm_service.streams.entries import decode_rows
+from cldssm_service.streams.incidents import Incident, publish
 from cldssm_service.streams.record import Record, decode_record
-from cldssm_service.streams.stored import Stored
+from cldssm_service.streams.signs import Signs, skill_of
+from cldssm_service.streams.stored import CHECKPOINT, StaleError, Stored, decoded
 
-# About what a cached stream takes. It holds its state twice, and up to four times after a correction.
-FIXED_BYTES = 64_000
-COPIES_OF_STATE = 3
-BYTES_PER_VALUE = 16
+FIXED_BYTES = 24_000  # about what the objects around a cached stream's arrays take
+CHECKPOINT_ROWS = 512  # a load that has to replay more saves the next one the trouble
+STOCK_ROWS = 32  # between two looks at what is too slow to work out for every row
+
+_CHECKPOINT_HEADER = struct.Struct("<qq")  # the record's epoch, and the rows covered
 
 
-def replay(record: Record, state: bytes | None, log: Rows | None) -> Forecaster:
+def restored(record: Record, state: bytes | None) -> Forecaster:
+    """The forecaster of a learned state, which may come from before a change of settings."""
+    if state is None:
+        return Forecaster(record.settings)
+    forecaster = Forecaster.restore(state)
+    return forecaster if forecaster.settings == record.settings else forecaster.reconfigured(record.settings)
+
+
+def replay(record: Record, state: bytes | None, log: Rows | None, checkpoint: bytes | None = None) -> Forecaster:
     """The forecaster that these stored parts stand for."""
-    forecaster = Forecaster(record.settings) if state is None else Forecaster.restore(state)
-    _follow(forecaster, log, record, after_task=0)
+    forecaster = restored(record, state)
+    if log and checkpoint:
+        forecaster.resume(log, checkpoint)
+    elif log:
+        forecaster.apply(log)
+    for job in record.in_log:
+        forecaster.seal(job.through)
     return forecaster
 
 
-def _follow(forecaster: Forecaster, rows: Rows | None, record: Record, after_task: int) -> list[Anomaly]:
-    anomalies = forecaster.apply(rows).anomalies if rows else []
-    if record.tasks_closed > after_task:
-        for job in record.jobs:
-            if job.number > after_task and job.in_log:
-                forecaster.seal(job.through)
-    return anomalies
+def stored_rows(forecaster: Forecaster) -> Rows:
+    return concatenate([*forecaster.sealed, forecaster.open_rows])
 
 
 class Live:
     """The forecaster changes only after the store has, so a refused or failed write leaves nothing to undo."""
 
-    last_key: int | None
-    timed: bool
+    weight: int  # about how many bytes of memory it takes
 
     def __init__(self, stored: Stored, forecaster: Forecaster, logged: int = 0) -> None:
         self.stored, self.forecaster = stored, forecaster
@@ -54,19 +67,40 @@ class Live:
     @classmethod
     async def load(cls, store: Store, name: str) -> Self:
         stored, log = await Stored.read_with_log(store, name)
-        state = None if stored.record.state is None else await stored.blob(stored.record.state)
-        return await asyncio.to_thread(lambda: cls(stored, replay(stored.record, state, log), len(log or ())))
+        record, rows = stored.record, len(log or ())
+        state = None if record.present.state is None else await stored.blob(record.present.state)
+        covered, checkpoint = await _checkpoint_of(stored) if rows > CHECKPOINT_ROWS else (0, None)
+        live = await asyncio.to_thread(lambda: cls(stored, replay(record, state, log, checkpoint), rows))
+        await live._publish(getattr(live.forecaster, "incidents", list)(), replayed=True)
+        if rows - covered > CHECKPOINT_ROWS:
+            with suppress(StaleError, UnavailableError):
+                await live.compact()
+        return live
 
     @property
     def record(self) -> Record:
         return self.stored.record
 
     @property
-    def weight(self) -> int:
-        """About how many bytes of memory it takes."""
-        rows = self.logged + (len(self._planned[1]) if self._planned else 0)
-        values = rows * (1 + len(self.record.settings.columns))
-        return FIXED_BYTES + COPIES_OF_STATE * self._state_bytes + BYTES_PER_VALUE * values
+    def origin(self) -> int | None:
+        return self.forecaster.origin
+
+    @property
+    def timed(self) -> bool:
+        return self.forecaster.timed
+
+    @property
+    def _step(self) -> int | None:
+        step = self.forecaster.grid.step
+        return step.length if step else None
+
+    @property
+    def signs(self) -> Signs:
+        if self._open_incidents is None:
+            self._open_incidents = sum(incident.open for incident in getattr(self.forecaster, "incidents", list)())
+        signs = Signs(self.origin, self.timed, self._step, self._skill, self._open_incidents)
+        self._open_incidents = self._open_incidents and None  # any row may end an open one
+        return signs
 
     def values_in(self, rows: int) -> int:
         """How many numbers a request's rows come to, however few of them it spells out."""
@@ -77,24 +111,58 @@ class Live:
             )
         return rows * columns
 
-    async def catch_up(self) -> bool:
-        """Take in what others have written. False if only loading it anew can."""
-        store, name, stamp = self.stored.store, self.stored.name, self.stored.stamp
-        reading = await store.read(name, stamp)
-        if reading is None or reading.stamp.id != stamp.id or not self.sound:
+    def work_for(self, rows: Rows) -> int:
+        """About how many values the model goes through for these rows. It also steps through the gaps between them."""
+        forecaster, count = self.forecaster, len(rows)
+        first, last = forecaster.last_key, int(rows.keys[-1])
+        if first is None or rows.keys[0] <= first:  # the model may go through its rows again
+            count, first = count + self.logged, None
+        steps = count * (LONGEST_FILLED_GAP + 1)
+        if first is not None and self._step:
+            steps = min(steps, count + (last - first) // self._step)
+        return (steps if rows.timed else count) * rows.values.shape[1]
+
+    async def catch_up(self, reading: Reading | None) -> bool:
+        """Take in what others have written since its stamp. False if only loading it anew can."""
+        stored = self.stored
+        if reading is None or reading.stamp.id != stored.stamp.id or not self.sound:
             return False
-        if reading.stamp == stamp:
+        if reading.stamp == stored.stamp:
             return True
         record = self.record if reading.record is None else decode_record(reading.record)
-        if record.epoch != self.record.epoch or reading.stamp < stamp:
+        if record.epoch != self.record.epoch or reading.stamp < stored.stamp:
             return False
-        rows = await offload(sum(map(len, reading.entries)), lambda: decode_log(reading.entries))
-        await self._advance(Stored(store, name, reading.stamp, record), rows)
+        await self.follow(Stored(stored.store, stored.name, reading.stamp, record), await decoded(reading.entries))
         return True
 
     async def append(self, record: Record, rows: Rows | None = None, receipt: Receipt | None = None) -> list[Anomaly]:
         """Commit rows, boundaries or both, then follow."""
-        return await self._advance(await self.stored.append(record, rows, receipt), rows)
+        return await self.follow(await self.stored.append(record, rows, receipt), rows)
+
+    async def follow(self, stored: Stored, rows: Rows | None) -> list[Anomaly]:
+        """Bring the forecaster to `stored`, which has these rows more."""
+        boundaries = []
+        if stored.record.tasks_closed > self.record.tasks_closed:
+            boundaries = [job.through for job in stored.record.in_log if job.number > self.record.tasks_closed]
+        work = self.work_for(rows) if rows else 0
+        if boundaries:  # the first may settle the grid, and so bring a replay
+            work += self.logged * (LONGEST_FILLED_GAP + 1)
+        self.sound, self.last_forecast = False, None
+        scores = await offload(work, lambda: self._apply(rows, boundaries))
+        self.sound, self.stored = True, stored
+        if scores is None:
+            return []
+        if found := getattr(scores, "incidents", []):
+            await self._publish(found, replayed=False)
+        return scores.anomalies
+
+    async def compact(self) -> None:
+        """Make the log one entry, and store the live state beside it."""
+        log = stored_rows(self.forecaster)
+        header = _CHECKPOINT_HEADER.pack(self.record.epoch + 1, len(log))
+        checkpoint = header + await asyncio.to_thread(self.forecaster.checkpoint)
+        self.stored = await self.stored.rewrite(self.record, log, {CHECKPOINT: checkpoint}, keep_tail=True)
+        self.logged = self._logged_at_stock = len(log)
 
     async def planned_controls(self) -> Rows | None:
         key = self.record.controls
@@ -102,25 +170,39 @@ class Live:
             return None
         if self._planned is None or self._planned[0] != key:
             self._planned = key, decode_rows(await self.stored.blob(key))
+            self._take_stock()
         return self._planned[1]
 
-    async def _advance(self, stored: Stored, rows: Rows | None) -> list[Anomaly]:
-        closed = self.record.tasks_closed
-        # A boundary or a corrected row may make the forecaster go through its rows again.
-        last = self.last_key
-        replays = stored.record.tasks_closed > closed or bool(rows and last is not None and rows.keys[0] <= last)
+    def _apply(self, rows: Rows | None, boundaries: list[int]) -> Scores | None:
+        scores = self.forecaster.apply(rows) if rows else None
+        for through in boundaries:
+            self.forecaster.seal(through)
         self.logged += len(rows or ())
-        work = (self.logged if replays else len(rows or ())) * len(self.record.settings.columns)
-        self.sound, self.last_forecast = False, None
-        anomalies = await offload(work, lambda: _follow(self.forecaster, rows, stored.record, closed))
-        self.sound, self.stored = True, stored
-        if self.logged >= 2 * self._logged_at_stock:  # the state's size follows the step, which early rows may change
+        if boundaries or self.logged - self._logged_at_stock >= min(STOCK_ROWS, self._logged_at_stock):
             self._take_stock()
-        elif rows and last is not None:
-            self.last_key = max(last, int(rows.keys[-1]))
-        return anomalies
+        return scores
+
+    async def _publish(self, incidents: list[Incident], replayed: bool) -> None:
+        """The rows are safe by now, so a store that fails only puts this off until the next load."""
+        self._open_incidents = None
+        if incidents:
+            try:
+                await publish(self.stored, incidents, self.timed, replayed)
+            except UnavailableError:
+                self.sound = False
 
     def _take_stock(self) -> None:
-        """Too slow to do for every row."""
-        summary, self._logged_at_stock = self.forecaster.summary(), self.logged
-        self.last_key, self.timed, self._state_bytes = summary.last_key, summary.timed, summary.state_bytes
+        planned = self._planned[1].values.nbytes if self._planned else 0
+        self._skill = skill_of(self.forecaster.performance())
+        self._logged_at_stock = self.logged
+        self._open_incidents: int | None = None
+        self.weight = FIXED_BYTES + self.forecaster.memory_bytes() + 2 * planned
+
+
+async def _checkpoint_of(stored: Stored) -> tuple[int, bytes | None]:
+    """How many rows the stream's checkpoint covers, and the checkpoint."""
+    if blob := await stored.store.blob(stored.name, stored.stamp.id, CHECKPOINT):
+        epoch, rows = _CHECKPOINT_HEADER.unpack_from(blob)
+        if epoch == stored.record.epoch:
+            return rows, blob[_CHECKPOINT_HEADER.size :]
+    return 0, None

@@ -1,24 +1,22 @@
-"""The ways back: withdraw rows, discard or retry a task, restore an earlier model."""
+"""The ways back: withdraw rows, discard or retry a task, undo what was closed."""
 
-import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.rows.batch import Rows
+from cldssm.rows.closing import OPEN_TAIL_STEPS
+from cldssm.rows.holds import SHORTEST_HOLD, Hold, Holds
 from cldssm.rows.intake import read_rows
 from cldssm_service.answers import Withdrawal
-from cldssm_service.errors import NotFoundError
+from cldssm_service.streams import lineage
 from cldssm_service.streams.cache import Streams
-from cldssm_service.streams.live import Live
-from cldssm_service.streams.record import Job, Record, Version, new_key
-from cldssm_service.streams.stored import Stored, retrying
-
-SPARE_LOG_ROWS = 4096
-
-
-def without(log: Rows | None, first: int, last: int) -> Rows | None:
-    """The log less the rows from `first` to `last`."""
-    return log and log[(log.keys < first) | (log.keys > last)]
+from cldssm_service.streams.entries import without
+from cldssm_service.streams.incidents import withdrawn_incidents
+from cldssm_service.streams.migration import BEFORE_ALL
+from cldssm_service.streams.receipts import with_removal
+from cldssm_service.streams.record import Job, Record, Span
+from cldssm_service.streams.stored import Result, Stored, retrying
 
 
 async def withdraw_rows(streams: Streams, name: str, first: str | None, last: str | None) -> Withdrawal:
@@ -28,15 +26,16 @@ async def withdraw_rows(streams: Streams, name: str, first: str | None, last: st
         stored, log = await Stored.read_with_log(streams.store, name)
         if not log:
             return 0
-        record = stored.record
-        lowest = max([job.through + 1 for job in record.jobs if job.in_log], default=int(log.keys[0]))
-        low = lowest if first is None else max(lowest, _key(first, log.timed, record))
-        kept = without(log, low, int(log.keys[-1]) if last is None else _key(last, log.timed, record))
-        if count := len(log) - len(kept or ()):
-            await stored.rewrite(replace(record, removed_rows=record.removed_rows + count), kept, keep_tail=False)
+        record, after = stored.record, stored.record.closed_through
+        span = Span(
+            after if first is None else max(after, _key(first, log.timed, record) - 1),
+            int(log.keys[-1]) if last is None else _key(last, log.timed, record),
+        )
+        if count := len(log) - len(without(log, span) or ()):
+            await _take_back(stored, replace(record, other_rows=record.other_rows + count), log, span)
         return count
 
-    return Withdrawal(stream=name, withdrawn=await retrying(attempt))
+    return Withdrawal(stream=name, withdrawn=await _repair(streams, name, attempt))
 
 
 def _key(text: str, timed: bool, record: Record) -> int:
@@ -50,31 +49,28 @@ def _key(text: str, timed: bool, record: Record) -> int:
     return int(batch.times[0])
 
 
-async def compact_log(live: Live) -> None:
-    """Corrections of the same rows would otherwise make the log grow without end."""
-    if live.logged > 2 * live.forecaster.summary().raw_rows + SPARE_LOG_ROWS:
-        stored, log = await Stored.read_with_log(live.stored.store, live.stored.name)
-        await stored.rewrite(stored.record, log, keep_tail=True)
-
-
 async def discard_task(streams: Streams, name: str, number: int) -> Job:
+    """No learned state holds a task that is not done, so without its rows the stream is as if it had never come."""
+
     async def attempt() -> Job:
         stored, log = await Stored.read_with_log(streams.store, name)
         job = stored.record.job(number)
         if job.discarded:
             return job
+        if job.undone:
+            raise ConflictError(f"task {number} was rolled back, so nothing of it is left to discard")
         if job.status == "done":
             raise ConflictError(f"task {number} is already learned; undo it with POST /streams/{{name}}/rollback")
-        discarded = replace(job, status="done", discarded=True, parked=None, reserved_until=0.0)
-        record = stored.record.with_job(discarded)
-        if job.in_log:
-            record = replace(record, removed_rows=record.removed_rows + job.rows)
-            await stored.rewrite(record, without(log, job.first, job.through), keep_tail=True)
-        else:
-            await stored.update(record)
-        return discarded
+        record = _without_job(stored.record, replace(job, discarded=True))
+        await _take_back(stored, record, log, job.span)
+        return record.job(number)
 
-    return await retrying(attempt)
+    return await _repair(streams, name, attempt)
+
+
+def _without_job(record: Record, job: Job) -> Record:
+    ended = replace(job, status="done", progress=0.0, parked=None, reserved_until=0.0)
+    return replace(record.with_job(ended), other_rows=record.other_rows - (job.rows if job.parked else 0))
 
 
 async def retry_task(streams: Streams, name: str, number: int) -> None:
@@ -90,23 +86,57 @@ async def retry_task(streams: Streams, name: str, number: int) -> None:
 
 
 async def roll_back(streams: Streams, name: str, number: int | None) -> None:
-    """Restore a kept version: by default, the one before the present."""
+    """Restore the version `number`, or by default undo the last request that closed tasks."""
 
-    async def restore(live: Live) -> None:
-        version, key = _version(live.record, number), new_key()
-        state = await asyncio.to_thread(live.forecaster.rolled_back, await live.stored.blob(version.state))
-        record = replace(live.record, state=key, model_version=version.version, epoch=live.record.epoch + 1)
-        await live.stored.update(record, {key: state})
+    async def attempt() -> None:
+        stored, log = await Stored.read_with_log(streams.store, name)
+        old = stored.record
+        undo = lineage.undo_of_last_request(old) if number is None else lineage.undo_to_version(old, number)
+        record = lineage.restored(old, undo.target)
+        if undo.span is not None:
+            record = _without_tasks(record, undo.span.after if number is None else undo.target.through)
+            learned = [Span(undo.target.through, old.present.through)] if undo.target is not old.present else []
+            await _take_back(stored, record, log, undo.span, *learned)
+        elif undo.target is not old.present:
+            if log and log.keys[0] <= undo.target.through:
+                raise ConflictError(f"version {number} holds times that have new rows; withdraw or undo those first")
+            await stored.rewrite(record, log, keep_tail=False)
 
-    await streams.run(name, restore)
+    await _repair(streams, name, attempt)
 
 
-def _version(record: Record, number: int | None) -> Version:
-    kept = {version.version: version for version in record.versions}
-    if number is None:
-        number = max((other for other in kept if other < record.model_version), default=None)
-        if number is None:
-            raise ConflictError(f"no version before {record.model_version} is kept; to start anew, delete the stream")
-    if number not in kept:
-        raise NotFoundError(f"version {number} is not kept; choose one of {list(kept)}")
-    return kept[number]
+def _without_tasks(record: Record, after: int) -> Record:
+    """Undo the closes after a key that are not learned yet, so that the times before them are open."""
+    for job in record.held:
+        if job.through > after and (job.in_log or job.undo.after == after):
+            record = _without_job(record, replace(job, undone=True))
+    return replace(record, upload=None)
+
+
+async def _take_back(stored: Stored, record: Record, log: Rows | None, span: Span, *learned: Span) -> None:
+    """Commit `record` without the rows of `span`. Their incidents go too, and sending them again is no repeat."""
+    spans = (span, *learned)
+    incidents = await withdrawn_incidents(stored, spans)
+    # Rows that arrive meanwhile come after a closed task, but may belong among the open ones.
+    keep_tail = record.jobs != stored.record.jobs or bool(learned)
+    left = without(log, span)
+    record = replace(with_removal(record, spans), holds=_holds_for_hole(record, left, spans))
+    await stored.rewrite(record, left, incidents=incidents, keep_tail=keep_tail)
+
+
+def _holds_for_hole(record: Record, log: Rows | None, spans: Sequence[Span]) -> Holds:
+    """If rows stay beyond those taken back, automatic closes wait a while for the hole to be filled."""
+    after = max(record.closed_through, min(span.after for span in spans))
+    if not log or not log.timed or not (later := log[log.through(after) :]):
+        return ()
+    tail = later.keys[-OPEN_TAIL_STEPS:]
+    patience = int(tail[-1] - tail[0]) * OPEN_TAIL_STEPS // len(tail)
+    start = int(later.keys[0]) if after == BEFORE_ALL else after
+    return (Hold(start, int(later.keys[-1]) + max(patience, SHORTEST_HOLD)),)
+
+
+async def _repair(streams: Streams, name: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
+    """A repair needs no model, so it also works on a stream whose model cannot be loaded."""
+    result = await streams.turns.take(name, attempt)
+    streams.later(name)
+    return result

@@ -4,11 +4,12 @@ import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from cldssm.rows.batch import Rows
 from cldssm_service.errors import NotFoundError, UnavailableError
+from cldssm_service.offload import offload
 from cldssm_service.store.base import Change, Receipt, Stamp, Store
 from cldssm_service.streams.entries import decode_log, encode_rows
 from cldssm_service.streams.record import Record, decode_record, new_key
@@ -16,8 +17,10 @@ from cldssm_service.streams.record import Record, decode_record, new_key
 Result = TypeVar("Result")
 Blobs = Mapping[str, bytes]
 
+CHECKPOINT = "checkpoint"  # the key of a blob that only saves time
 CONTENTION_SECONDS = 30
 LONGEST_PAUSE_MILLISECONDS = 5
+BYTES_PER_VALUE = 64  # of a log, that take as long to decode as the model needs for a value
 
 
 class StaleError(Exception):
@@ -36,13 +39,17 @@ async def retrying(attempt: Callable[[], Awaitable[Result]]) -> Result:
             await asyncio.sleep(secrets.randbelow(LONGEST_PAUSE_MILLISECONDS) / 1000)
 
 
+async def decoded(entries: list[bytes]) -> Rows | None:
+    return await offload(sum(map(len, entries)) // BYTES_PER_VALUE, lambda: decode_log(entries))
+
+
 def no_such_stream(name: str) -> NotFoundError:
     return NotFoundError(
         f"there is no stream {name!r}; start it by sending rows to POST /ingest, or see GET /streams for the others"
     )
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Stored:
     """Its methods raise `StaleError` if the stream has moved on."""
 
@@ -50,11 +57,12 @@ class Stored:
     name: str
     stamp: Stamp
     record: Record
+    unwritten: Blobs = field(default_factory=dict)  # the blobs of a new stream
 
     @classmethod
-    def new(cls, store: Store, name: str, record: Record) -> Self:
+    def new(cls, store: Store, name: str, record: Record, blobs: Blobs) -> Self:
         """A stream that its first commit creates."""
-        return cls(store, name, Stamp(new_key(), 0, 0), record)
+        return cls(store, name, Stamp(new_key(), 0, 0), record, blobs)
 
     @classmethod
     async def read(cls, store: Store, name: str) -> Self:
@@ -69,7 +77,7 @@ class Stored:
         if reading is None or reading.record is None:
             raise no_such_stream(name)
         stored = cls(store, name, reading.stamp, decode_record(reading.record))
-        return stored, await asyncio.to_thread(decode_log, reading.entries)
+        return stored, await decoded(reading.entries)
 
     @property
     def is_new(self) -> bool:
@@ -89,18 +97,39 @@ class Stored:
         """Write a record that does not depend on the log."""
         await self._commit(record, Change(put=put or {}, any_length=True))
 
-    async def rewrite(self, record: Record, log: Rows | None, put: Blobs | None = None, *, keep_tail: bool) -> None:
+    async def rewrite(
+        self,
+        record: Record,
+        log: Rows | None,
+        put: Blobs | None = None,
+        *,
+        keep_tail: bool,
+        incidents: Mapping[str, bytes | None] | None = None,
+    ) -> Self:
         """Replace the log as it was read. With `keep_tail`, rows that were appended since are no obstacle."""
-        entry = encode_rows(log) if log else None
-        change = Change(trim=self.stamp.length, prepend=entry, put=put or {}, any_length=keep_tail)
-        await self._commit(replace(record, epoch=record.epoch + 1), change)
+        change = Change(
+            trim=self.stamp.length,
+            prepend=encode_rows(log) if log else None,
+            put=put or {},
+            drop=[] if CHECKPOINT in (put or {}) else [CHECKPOINT],
+            incidents=incidents or {},
+            any_length=keep_tail,
+        )
+        return await self._commit(replace(record, epoch=record.epoch + 1), change)
+
+    def after(self, change: Change, record: Record) -> Self:
+        return type(self)(self.store, self.name, change.after(self.stamp), record)
 
     async def _commit(self, record: Record, change: Change) -> Self:
         if record is not self.record or self.is_new:
-            unused = list(self.record.blobs - record.blobs)
             change = replace(
-                change, record=record.encode(), outline=record.outline(), drop=unused, busy=bool(record.pending)
+                change,
+                record=record.encode(),
+                outline=record.outline(self.stamp.id),
+                put={**self.unwritten, **change.put},
+                drop=[*change.drop, *(self.record.blobs - record.blobs)],
+                busy=bool(record.pending),
             )
         if not await self.store.commit(self.name, self.stamp, change):
             raise StaleError
-        return type(self)(self.store, self.name, change.after(self.stamp), record)
+        return self.after(change, record)

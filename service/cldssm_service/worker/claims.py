@@ -13,9 +13,9 @@ import orjson
 from cldssm.rows.batch import Rows
 from cldssm_service.config import ServerConfig
 from cldssm_service.store.base import Store
-from cldssm_service.streams.entries import decode_rows, encode_rows
-from cldssm_service.streams.record import Job, Record, Version, new_key
-from cldssm_service.streams.repairs import without
+from cldssm_service.streams import lineage
+from cldssm_service.streams.entries import decode_rows, encode_rows, within
+from cldssm_service.streams.record import Job, Record, new_key
 from cldssm_service.streams.stored import Stored
 
 MAX_FAILURES = 3
@@ -27,23 +27,13 @@ class LostClaimError(Exception):
     """The job was discarded, finished or taken over, or its stream was deleted."""
 
 
-class Outcome(NamedTuple):
-    state: bytes | None  # None leaves the state as it is, and the task a gap
-    ready: bool = False
+class Learned(NamedTuple):
+    state: bytes
     published: bool = False
     reason: str | None = None
     curves: dict[str, Any] | None = None
     seconds: float | None = None
-
-
-def given_up(job: Job) -> bool:
-    """Whether to park the job instead of training again."""
-    return job.failures >= MAX_FAILURES or job.deaths >= MAX_DEATHS
-
-
-def hopeless(job: Job) -> bool:
-    """Whether to park it without so much as filtering its rows, because that fails too."""
-    return given_up(job) and (job.parked is not None or job.failures > MAX_FAILURES or job.deaths >= 2 * MAX_DEATHS)
+    earlier_state: bytes | None = None  # from just before the job's request, if that lies within the task
 
 
 @dataclass(frozen=True)
@@ -55,7 +45,7 @@ class Claim:
     async def inputs(self) -> tuple[bytes | None, Rows]:
         """The state to start from, and the task's rows."""
         stored, log = await Stored.read_with_log(self.stored.store, self.stored.name)
-        job, key = self._job_in(stored), stored.record.state
+        job, key = self._job_in(stored), stored.record.present.state
         rows = decode_rows(await stored.blob(job.parked)) if job.parked else _rows_of(job, log)
         return (await stored.blob(key) if key else None), rows
 
@@ -66,26 +56,33 @@ class Claim:
         await self._change_job(status="queued", progress=0.0, reserved_until=0.0)
 
     async def fail(self, error: str) -> None:
+        """A job that has failed for good keeps its rows in the log, where they still drive the forecast."""
         failures = self.job.failures + 1
-        until = time.time() + failures * PAUSE_PER_FAILURE * self.config.lease_seconds
-        await self._change_job(status="queued", progress=0.0, reserved_until=until, failures=failures, error=error)
+        status = "queued" if failures < MAX_FAILURES else "failed"
+        until = time.time() + failures * PAUSE_PER_FAILURE * self.config.lease_seconds if status == "queued" else 0.0
+        await self._change_job(status=status, progress=0.0, reserved_until=until, failures=failures, error=error)
 
-    async def finish(self, outcome: Outcome) -> bool:
+    async def finish(self, learned: Learned) -> bool:
         """In one commit: the new state, the job's end, and the removal of its rows. False if it must be redone."""
         stored, log = await Stored.read_with_log(self.stored.store, self.stored.name)
         job, old = self._job_in(stored), self.stored.record
-        if (stored.record.state, stored.record.settings) != (old.state, old.settings):
+        if (stored.record.present.id, stored.record.settings) != (old.present.id, old.settings):
             await self.give_back()
             return False
-        record, blobs = _with_state(stored.record, job, outcome, self.config.kept_versions)
-        if not given_up(job):
-            ended = _learned(job, outcome, record.model_version, blobs)
-        else:
-            ended = replace(job, status="failed", progress=0.0, reserved_until=0.0, parked=job.parked or new_key())
-            if job.in_log and ended.parked:
-                blobs[ended.parked] = encode_rows(_rows_of(job, log))
-        rest = without(log, job.first, job.through) if job.in_log else log
-        await stored.rewrite(record.with_job(ended), rest, blobs, keep_tail=True)
+        record, blobs = _with_learned(stored.record, job, learned)
+        for passed in record.in_log:
+            if passed.through < job.through:  # it has failed, and is now a gap
+                blobs[key := new_key()] = encode_rows(_rows_of(passed, log))
+                record = replace(
+                    record.with_job(replace(passed, parked=key)), other_rows=record.other_rows + passed.rows
+                )
+        record = lineage.thinned(record, self.config.kept_versions)
+        await stored.rewrite(
+            record,
+            log and log[log.through(record.present.through) :],
+            {key: blob for key, blob in blobs.items() if key in record.blobs},
+            keep_tail=True,
+        )
         return True
 
     async def _change_job(self, **changes: Any) -> None:
@@ -108,6 +105,9 @@ async def claim_next(store: Store, name: str, config: ServerConfig) -> Claim | N
     job = pending[0]
     if job.status == "running":
         job = replace(job, deaths=job.deaths + 1, error="the worker died; see that it has enough memory")
+    if job.deaths >= MAX_DEATHS:
+        await stored.update(stored.record.with_job(replace(job, status="failed", progress=0.0, reserved_until=0.0)))
+        return None
     job = replace(job, status="running", attempts=job.attempts + 1, reserved_until=now + config.lease_seconds)
     await stored.update(stored.record.with_job(job))
     return Claim(stored, job, config)
@@ -115,25 +115,16 @@ async def claim_next(store: Store, name: str, config: ServerConfig) -> Claim | N
 
 def _rows_of(job: Job, log: Rows | None) -> Rows:
     assert log is not None
-    return log[(log.keys >= job.first) & (log.keys <= job.through)]
+    return within(log, job.span)
 
 
-def _with_state(record: Record, job: Job, outcome: Outcome, kept_versions: int) -> tuple[Record, dict[str, bytes]]:
-    if outcome.state is None:
-        return replace(record, removed_rows=record.removed_rows + (job.rows if job.in_log else 0)), {}
-    key = new_key()
-    record = replace(record, state=key, ready=outcome.ready)
-    if outcome.published:
-        number = 1 + max((version.version for version in record.versions), default=0)
-        versions = (*record.versions, Version(number, job.number, key))[-kept_versions:]
-        record = replace(record, model_version=number, versions=versions)
-    return record, {key: outcome.state}
-
-
-def _learned(job: Job, outcome: Outcome, model_version: int, blobs: dict[str, bytes]) -> Job:
-    """The finished job. Its curves join `blobs`."""
-    blobs[curves := new_key()] = orjson.dumps(outcome.curves, option=orjson.OPT_SERIALIZE_NUMPY)
+def _with_learned(record: Record, job: Job, learned: Learned) -> tuple[Record, dict[str, bytes]]:
+    state, curves = new_key(), new_key()
+    blobs = {state: learned.state, curves: orjson.dumps(learned.curves, option=orjson.OPT_SERIALIZE_NUMPY)}
+    if learned.earlier_state is not None:
+        blobs[earlier := new_key()] = learned.earlier_state
+        record = lineage.with_earlier_rows(record, job, earlier)
+    record = lineage.with_learned(record, job, state, learned.published)
     ended = replace(job, status="done", progress=1.0, reserved_until=0.0, error=None, parked=None, curves=curves)
-    return replace(
-        ended, published=outcome.published, model_version=model_version, reason=outcome.reason, seconds=outcome.seconds
-    )
+    ended = replace(ended, published=learned.published, reason=learned.reason, seconds=learned.seconds)
+    return record.with_job(replace(ended, model_version=record.model_version, learned_in=record.present.id)), blobs
