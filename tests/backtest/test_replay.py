@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cldssm import Forecaster, InvalidInputError, Settings
-from cldssm.backtest import DECILES, LAST_VALUE, MODEL, SEASONAL_NAIVE, backtest
+from cldssm.backtest import DECILES, LAST_VALUE, MODEL, SEASONAL_NAIVE, TableBacktest, backtest
 
 QUICK = {"training": {"steps": 2}}
 
@@ -105,9 +105,30 @@ def test_tasks_close_as_in_the_service_and_training_is_capped():
         (15, {}, "a horizon of at most 7"),
         (0, {}, "no row"),
         (99, {"origins": [99]}, "from 1 to 98"),
-        (99, {"origins": 10**8}, "at most"),
+        (99, {"stride": 0}, "at least 1"),
     ],
 )
 def test_what_cannot_be_backtested(rows, options, cause):
     with pytest.raises(InvalidInputError, match=cause):
         backtest(hourly(rows), settings(), **options)
+
+
+def test_a_backtest_too_large_for_memory_is_refused():
+    with pytest.raises(InvalidInputError, match="at most 20,000,000"):
+        backtest(np.arange(20_000.0), Settings(targets=["value"], horizon=5000), origins=10**8)
+
+
+def test_a_forecast_after_a_gap_is_scored_on_the_right_steps():
+    table = hourly().assign(load=lambda t: t["load"].mask(t.index.isin(range(295, 300))))
+    forecaster = Forecaster(settings())
+    forecaster.observe(table[:300])
+    expected = forecaster.forecast(17, DECILES, controls=table[300:312].drop(columns="load"))
+    result = backtest(table, settings(), origins=[300], future_controls=True)
+    assert_array_equal(result.predictions[MODEL].deciles[0], expected.quantiles[5:])
+    assert_array_equal(result.truth[0, :, 0], table["load"][300:312])
+
+
+def test_a_counter_s_error_in_percent_is_of_its_rise():
+    meter = Settings(targets=["value"], counters=["value"], horizon=4)
+    result = backtest(1e6 + np.arange(100.0), meter, origins=3)
+    assert TableBacktest({None: result}).errors(LAST_VALUE).relative_mae == 1

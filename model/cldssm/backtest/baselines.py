@@ -1,10 +1,10 @@
-"""Seasonal naive and last value, with intervals from their own past errors."""
+"""Seasonal naive and last value, with intervals from their own past errors, and the spread of the past values."""
 
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
 from cldssm.backtest.observed import Observed
-from cldssm.backtest.scores import DECILES, Predictions
+from cldssm.backtest.scores import DECILES, LAST_VALUE, PAST_VALUES, SEASONAL_NAIVE, Predictions
 from cldssm.time.durations import YEAR_DAYS
 
 _CYCLE_DAYS = (1 / 24, 1, 7, YEAR_DAYS)
@@ -29,15 +29,45 @@ def best_season(observed: Observed, first_origin: int, horizon: int) -> int | No
     return min(errors, key=errors.__getitem__, default=None)
 
 
-def repeat_season(observed: Observed, origins: Ints, horizon: int, season: int) -> Predictions:
-    """Each step repeats the latest value at its place in the season. A season of 1 is the last value."""
-    means, spreads = [], []
-    for origin in origins.tolist():
-        past = observed.through(origin)
-        means.append(_repeated(past, origin, horizon, season))
-        spreads.append(_error_deciles(past, horizon, season))
-    mean = np.array(means)
-    return Predictions(mean, mean[..., None] + np.array(spreads))
+def baseline_seasons(season: int | None) -> dict[str, int]:
+    """The baselines that repeat earlier values, by the length of what they repeat."""
+    return ({SEASONAL_NAIVE: season} if season else {}) | {LAST_VALUE: 1}
+
+
+def step_baselines(observed: Observed, origins: Ints, horizon: int, season: int | None) -> dict[str, Predictions]:
+    pasts = [observed.through(origin) for origin in origins.tolist()]
+    baselines = {}
+    for name, length in baseline_seasons(season).items():
+        mean = repeated(observed, origins, horizon, length)
+        spread = np.array([_error_deciles(past, horizon, length) for past in pasts])
+        baselines[name] = Predictions(mean, mean[..., None] + spread)
+    seen = [distribution(past.values[-_ERROR_WINDOW:].T) for past in pasts]
+    baselines[PAST_VALUES] = Predictions(
+        *(np.stack(part)[:, None].repeat(horizon, 1) for part in zip(*seen, strict=True))
+    )
+    return baselines
+
+
+def repeated(observed: Observed, origins: Ints, horizon: int, season: int) -> Floats:
+    """(origin, step, target): the latest value at each step's place in the season, or else the latest of all."""
+    sources = origins[:, None] + np.arange(1, horizon + 1) - _seasons_ahead(horizon, season) * season
+    mean = observed.at(sources)
+    for back in range(1, _SEASONS_BACK):
+        if np.isnan(mean).any():
+            mean = np.where(np.isnan(mean), observed.at(sources - back * season), mean)
+    return np.where(np.isnan(mean), observed.latest(origins)[:, None], mean)
+
+
+def distribution(values: Floats) -> tuple[Floats, Floats]:
+    """The mean and the deciles over the last axis, skipping NaN. Zero where there is no value."""
+    counts = (~np.isnan(values)).sum(axis=-1)
+    return np.nansum(values, axis=-1) / np.maximum(counts, 1), np.nan_to_num(_deciles(values))
+
+
+def earlier_steps(past: Observed, count: int) -> Ints:
+    """A sample of the recent ones."""
+    recent = past.steps[-_ERROR_WINDOW:]
+    return recent[_sample(len(recent), count)]
 
 
 def _seasons_ahead(horizon: int, season: int) -> Ints:
@@ -46,26 +76,14 @@ def _seasons_ahead(horizon: int, season: int) -> Ints:
 
 def _sample(rows: int, size: int) -> Ints:
     """At random, because an even stride could fall in step with the season."""
-    return np.sort(np.random.default_rng(0).choice(rows, min(rows, size), replace=False))
-
-
-def _repeated(past: Observed, origin: int, horizon: int, season: int) -> Floats:
-    sources = origin + np.arange(1, horizon + 1) - _seasons_ahead(horizon, season) * season
-    mean = past.at(sources)
-    for back in range(1, _SEASONS_BACK):
-        mean = np.where(np.isnan(mean), past.at(sources - back * season), mean)
-    for target in np.flatnonzero(np.isnan(mean).any(axis=0)):
-        known = past.values[:, target][~np.isnan(past.values[:, target])]
-        mean[np.isnan(mean[:, target]), target] = known[-1] if len(known) else 0.0
-    return mean
+    return np.arange(rows) if rows <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
 
 
 def _error_deciles(past: Observed, horizon: int, season: int) -> Floats:
     """(step, target, decile) of the errors that the same rule made at the same distance."""
     ahead = _seasons_ahead(horizon, season)
     distances = np.unique(np.geomspace(1, ahead[-1], _ERROR_LAGS).round().astype(np.int64))
-    recent = past.steps[-_ERROR_WINDOW:]
-    steps = recent[_sample(len(recent), _ERROR_SAMPLE)]
+    steps = earlier_steps(past, _ERROR_SAMPLE)
     errors = past.at(steps) - past.at(steps - season * distances[:, None])  # (distance, sample, target)
     deciles = _deciles(errors.transpose(2, 0, 1))
     spread = np.zeros((horizon, len(deciles), len(DECILES)))

@@ -12,13 +12,17 @@ from cldssm.time.grid import Grid
 @dataclass(frozen=True)
 class Observed:
     grid: Grid
-    steps: Ints  # ascending, and without the steps that have no row
+    steps: Ints  # ascending, and without the steps that have no value
     values: Floats  # (step, target)
 
     def at(self, steps: Ints) -> Floats:
         """(*steps.shape, target), with NaN where there is no row."""
         places = np.minimum(self.steps.searchsorted(steps), len(self.steps) - 1)
         return np.where((self.steps[places] == steps)[..., None], self.values[places], np.nan)
+
+    def latest(self, steps: Ints) -> Floats:
+        """(step, target): each target's last value up to these steps, which are not before the first. Else zero."""
+        return self._carried_forward[self.steps.searchsorted(steps, "right") - 1]
 
     def through(self, step: int) -> "Observed":
         count = self.steps.searchsorted(step, "right")
@@ -29,3 +33,8 @@ class Observed:
         """Each target's standard deviation, or 1 where it has none."""
         deviations = np.ma.masked_invalid(self.values).std(axis=0).filled(0)
         return np.where(deviations > 0, deviations, 1.0)
+
+    @cached_property
+    def _carried_forward(self) -> Floats:
+        places = np.maximum.accumulate(np.where(np.isnan(self.values), 0, np.arange(len(self.steps))[:, None]))
+        return np.nan_to_num(np.take_along_axis(self.values, places, axis=0))

@@ -2,30 +2,30 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from cldssm.arrays import Ints
-from cldssm.backtest.baselines import best_season, repeat_season
+from cldssm.arrays import Floats, Ints
+from cldssm.backtest.aggregates import aggregated, whole_periods
+from cldssm.backtest.asking import Asker
+from cldssm.backtest.baselines import best_season, step_baselines
 from cldssm.backtest.observed import Observed
-from cldssm.backtest.scores import DECILES, LAST_VALUE, MODEL, SEASONAL_NAIVE, Backtest, Predictions
+from cldssm.backtest.origins import chosen_windows
+from cldssm.backtest.schedule import Schedule, Windows
+from cldssm.backtest.scores import MODEL, Backtest, Predictions
 from cldssm.errors import InvalidInputError
-from cldssm.forecast import Component, Forecast
+from cldssm.forecast import Component
 from cldssm.forecaster import Forecaster
+from cldssm.questions.question import Question
 from cldssm.rows.batch import Rows
 from cldssm.rows.stepping import averaged
 from cldssm.settings import Settings
-from cldssm.time.grid import Grid
 from cldssm.time.inference import infer_grid
 
 ORIGINS = 56
 MAX_TRAININGS = 12
-MAX_FORECAST_VALUES = 20_000_000  # origins × horizon × targets; each takes about 300 bytes
-_WARM_UP_SHARE = 0.25
-_FEWEST_STEPS = 8
-_FEED_ROWS = 256  # a close filters the rows after its boundary again, so they are kept few
 
 
 def backtest(
@@ -33,6 +33,10 @@ def backtest(
     settings: Settings,
     *,
     origins: int | Sequence[int] = ORIGINS,
+    stride: int | None = None,
+    schedule: Schedule | None = None,
+    aggregate: str | Sequence[str] = (),
+    every: str | int | None = None,
     closes: Sequence[int] | None = None,
     future_controls: bool = False,
     component: Component | None = None,
@@ -42,122 +46,109 @@ def backtest(
 ) -> Backtest:
     """Forecast `settings.horizon` steps from each origin, having seen only the rows before it.
 
-    `origins` and `closes` are the numbers of rows after which a forecast is made and a task is closed. By default the
-    origins are spread over the last three quarters, and tasks close as in the service. Of those tasks, `max_trainings`
-    train the network: the first ones, then evenly spaced ones. `season` is seasonal naive's, in steps.
+    `origins` and `closes` are the numbers of rows after which a forecast is made and a task is closed. A count of
+    origins is spread over the last three quarters, or with `stride` lies that many steps apart at the end. By default
+    tasks close as in the service, and `max_trainings` of them train the network: the first ones, then evenly spaced
+    ones. `season` is seasonal naive's, in steps.
     """
-    forecaster = Forecaster(settings if closes is None else settings.model_copy(update={"auto_close": False}))
-    review = forecaster.review(forecaster.read(data), now=time.time_ns() // 1000)
-    rows, horizon, targets = review.rows, settings.horizon, len(settings.targets)
-    if not len(rows):
-        raise InvalidInputError(f"no row can be used{''.join(f': {error.cause}' for error in review.errors[:1])}")
-    grid = infer_grid(rows, settings)
-    steps = grid.steps_of(rows.keys)
-    observed = Observed(grid, *averaged(steps, rows.values[:, :targets]))
-    counts = _origins(origins, steps, horizon, targets)
-    last_seen = steps[counts - 1]
-    truth = observed.at(last_seen[:, None] + np.arange(1, horizon + 1))
-    if np.isnan(truth).all():
-        raise InvalidInputError("the targets have no values after any origin, so there is nothing to score")
+    kinds = list(dict.fromkeys([aggregate] if isinstance(aggregate, str) else aggregate))
+    every = Question.of(aggregate=next(iter(kinds), None), every=every).every
+    rows, observed, warnings = _read(data, settings)
+    row_steps = observed.grid.steps_of(rows.keys)
+    windows = chosen_windows(observed, row_steps, origins, stride, settings.horizon, schedule or Schedule())
+    periods = whole_periods(windows, observed.grid, every) if kinds else []
+    steps = windows.origin[:, None] + np.arange(1, windows.reach + 1)
+    truth = _truth(observed, windows, steps)
 
-    replay = _Replay(forecaster, rows[: counts[-1]], None if closes is not None else max_trainings, progress)
+    changes = {"horizon": windows.reach} | ({} if closes is None else {"auto_close": False})
+    forecaster = Forecaster(**settings.model_dump(exclude_unset=True) | changes)
+    counts = row_steps.searchsorted(windows.origin, "right").tolist()
+    replay = _Replay(forecaster, rows[: counts[-1]], closes or (), None if closes else max_trainings, progress)
     future_controls = future_controls and bool(set(settings.controls) - set(settings.past_controls))
-    forecasts = []
-    for count in sorted({*counts.tolist(), *(close for close in closes or () if close <= counts[-1])}):
-        replay.advance(count, close=closes is not None and count in closes)
-        if count in counts:
-            future = rows[count : steps.searchsorted(steps[count - 1] + horizon, "right")]
-            controls = _controls(future, settings) if future_controls else None
-            forecasts.append(forecaster.forecast(horizon, DECILES.tolist(), controls=controls, component=component))
-            _check_alignment(forecasts[-1], grid, int(steps[count - 1]))
+    asker = Asker(forecaster, observed.grid, rows if future_controls else None, component)
+    forecasts, aggregates = [], []
+    for index, count in enumerate(counts):
+        replay.advance(count)
+        first, last = windows.first[index], windows.last[index]
+        forecasts.append(asker.each_step(steps[index, 0], steps[index, -1]))
+        aggregates.append({kind: asker.each_period(first, last, kind, every, periods[index].entries) for kind in kinds})
 
-    predictions = {
-        MODEL: Predictions(np.array([f.mean for f in forecasts]), np.array([f.quantiles for f in forecasts]))
-    }
-    if season := season or best_season(observed, int(last_seen[0]), horizon):
-        predictions[SEASONAL_NAIVE] = repeat_season(observed, last_seen, horizon, season)
-    predictions[LAST_VALUE] = repeat_season(observed, last_seen, horizon, 1)
-    unused = [f"{len(review.errors):,} rows were not used: {error.cause}" for error in review.errors[:1]]
-    return Backtest(
+    season = season or best_season(observed, int(windows.origin[0]), windows.reach)
+    result = Backtest(
         targets=settings.targets,
         observed=observed,
-        origins=last_seen,
+        origins=windows.origin,
+        steps=steps,
+        window=int(np.median(windows.last - windows.first)) + 1,
         truth=truth,
-        predictions=predictions,
+        base=(observed.latest(windows.origin) * np.isin(settings.targets, settings.counters))[:, None],
+        predictions={MODEL: Predictions.stacked(forecasts)}
+        | step_baselines(observed, windows.origin, windows.reach, season),
         season=season,
         future_controls=future_controls,
-        boundaries=grid.steps_of(np.array(replay.boundaries, np.int64)).tolist(),
+        boundaries=observed.grid.steps_of(np.array(replay.boundaries, np.int64)).tolist(),
         tasks_trained=replay.trained,
-        warnings=review.warnings + unused,
+        warnings=warnings,
     )
+    scored = {kind: aggregated(result, periods, kind, [one[kind] for one in aggregates]) for kind in kinds}
+    if any(np.isnan(one.truth).all() for one in scored.values()):
+        return replace(result, warnings=[*warnings, "no aggregate is scored, since each period has a missing value"])
+    return replace(result, aggregates=scored)
+
+
+def _read(data: Any, settings: Settings) -> tuple[Rows, Observed, list[str]]:
+    reader = Forecaster(settings)
+    review = reader.review(reader.read(data), now=time.time_ns() // 1000)
+    rows = review.rows
+    unused = [f"{len(review.errors):,} rows were not used: {error.cause}" for error in review.errors[:1]]
+    if np.isnan(rows.values[:, : len(settings.targets)]).all():
+        raise InvalidInputError("; ".join(["no row has a value of a target", *unused, *review.warnings[:1]]))
+    grid = infer_grid(rows, settings)
+    steps, values = averaged(grid.steps_of(rows.keys), rows.values[:, : len(settings.targets)])
+    valued = ~np.isnan(values).all(axis=1)
+    return rows, Observed(grid, steps[valued], values[valued]), review.warnings + unused
+
+
+def _truth(observed: Observed, windows: Windows, steps: Ints) -> Floats:
+    """A target is not scored before its first value, since nothing can forecast it."""
+    asked = (steps >= windows.first[:, None]) & (steps <= windows.last[:, None])
+    begun = windows.origin[:, None] >= observed.steps[np.isnan(observed.values).argmin(axis=0)]
+    truth = np.where(asked[:, :, None] & begun[:, None], observed.at(steps), np.nan)
+    if np.isnan(truth).all():
+        raise InvalidInputError("the targets have no values after any origin, so there is nothing to score")
+    return truth
 
 
 class _Replay:
-    """What the service and its worker do with a stream, one after the other."""
+    """Hands over the rows, and keeps count of the tasks that they close."""
 
     def __init__(
-        self, forecaster: Forecaster, rows: Rows, max_trainings: int | None, progress: Callable[[float], None] | None
+        self,
+        forecaster: Forecaster,
+        rows: Rows,
+        closes: Sequence[int],
+        max_trainings: int | None,
+        progress: Callable[[float], None] | None,
     ) -> None:
-        self._forecaster, self._rows, self._max_trainings, self._progress = forecaster, rows, max_trainings, progress
+        self._forecaster, self._rows, self._closes = forecaster, rows, set(closes)
+        self._max_trainings, self._progress = max_trainings, progress
         self._sent = 0
         self.boundaries: list[int] = []
         self.trained = 0
 
-    def advance(self, count: int, close: bool) -> None:
-        while self._sent < count:
-            end = min(self._sent + _FEED_ROWS, count)
-            self._forecaster.apply(self._rows[self._sent : end])
+    def advance(self, count: int) -> None:
+        for end in sorted(end for end in {*self._closes, count} if self._sent < end <= count):
+            tasks = self._forecaster.follow(self._rows[self._sent : end], train=self._trains).tasks
+            if end in self._closes and (task := self._forecaster.consolidate()):
+                tasks, self.trained = [*tasks, task], self.trained + 1
+            self.boundaries += [task.last_key for task in tasks if task.last_key is not None]
             self._sent = end
-            while (due := self._forecaster.close_due()) is not None and self._close(due):
-                pass
-            if self._progress:
-                self._progress(self._sent / len(self._rows))
-        if close:
-            self._close(None)
+        if self._progress:
+            self._progress(count / len(self._rows))
 
-    def _close(self, through: int | None) -> bool:
-        task = self._forecaster.seal(through)
-        if task is None:
-            return False
-        # Half of the trainings are free from the start, and the other half become so as the rows go by.
-        share = (1 + self._sent / len(self._rows)) / 2
-        train = self._max_trainings is None or self.trained + 1 <= self._max_trainings * share
-        self._forecaster.learn(train=train)
-        self.trained += train
-        self.boundaries.append(int(task.keys[-1]))
-        return True
-
-
-def _origins(origins: int | Sequence[int], steps: Ints, horizon: int, targets: int) -> Ints:
-    """Row counts, each moved to the end of its step, so that no step is both seen and scored."""
-    if (origins if isinstance(origins, int) else len(origins)) * horizon * targets > MAX_FORECAST_VALUES:
-        raise InvalidInputError(
-            f"origins × horizon × targets must be at most {MAX_FORECAST_VALUES:,}; choose fewer of one of them"
-        )
-    counts = _spread(origins, steps, horizon) if isinstance(origins, int) else np.array(origins, np.int64)
-    if not len(counts) or counts.min() < 1 or counts.max() >= len(steps):
-        raise InvalidInputError(f"give at least one origin, and each as a number of rows from 1 to {len(steps) - 1}")
-    return np.unique(steps.searchsorted(steps[counts - 1], "right"))
-
-
-def _spread(count: int, steps: Ints, horizon: int) -> Ints:
-    """One at random in each of equal spans, because an even stride could fall in step with a season."""
-    first = max(_FEWEST_STEPS, int(_WARM_UP_SHARE * len(steps)))
-    last = int(steps.searchsorted(steps[-1] - horizon, "right"))
-    if last < first:
-        room = int(steps[-1] - steps[first - 1]) if first < len(steps) else 0
-        remedy = f"choose a horizon of at most {room}" if room else f"it needs over {_FEWEST_STEPS} steps"
-        raise InvalidInputError(f"{len(steps):,} rows are too few for a backtest {horizon} steps ahead; {remedy}")
-    edges = np.unique(np.linspace(first, last + 1, max(count, 0) + 1).astype(np.int64))
-    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
-
-
-def _controls(future: Rows, settings: Settings) -> pd.DataFrame:
-    frame = pd.DataFrame(future.values[:, len(settings.targets) :], columns=settings.controls)
-    return frame.assign(time=pd.to_datetime(future.keys, unit="us", utc=True)) if future.timed else frame
-
-
-def _check_alignment(forecast: Forecast, grid: Grid, origin: int) -> None:
-    """An early forecast may rest on too few rows to know the step that the rest of the table shows."""
-    if not np.array_equal(grid.steps_of(forecast.keys), origin + np.arange(1, len(forecast.keys) + 1)):
-        raise InvalidInputError("the first rows show another step than the later ones; give the step")
+    def _trains(self) -> bool:
+        """Half of the trainings are free from the start, and the other half become so as the rows go by."""
+        share = (1 + self._rows.through(self._forecaster.origin or 0) / len(self._rows)) / 2
+        trains = self._max_trainings is None or self.trained + 1 <= self._max_trainings * share
+        self.trained += trains
+        return trains

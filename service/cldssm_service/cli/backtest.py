@@ -1,6 +1,5 @@
 """`cldssm backtest`: how the service would have done on a file."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cldssm.errors import InvalidInputError
+from cldssm.progress import progress_bar
 from cldssm_service.cli import options as opt
-from cldssm_service.cli.display import choices, plain, print_facts, print_json, print_table, progress_bar, say, warn
+from cldssm_service.cli.display import choices, print_facts, print_json, print_table, say, warn
 from cldssm_service.cli.files import File, Reading, clock_of, read_file, unused_lines, with_file_options
 
 if TYPE_CHECKING:
-    from cldssm.backtest import Backtest
+    from cldssm.backtest import TableBacktest
+    from cldssm_service.report.findings import Findings
     from cldssm_service.tables import Table
 
 _USUAL_HORIZON = 200
@@ -24,6 +25,17 @@ _HORIZONS_IN_A_FILE = 5  # the default horizon shrinks, so that a short file sti
 class Component(StrEnum):
     blend = "blend"
     dssm = "dssm"
+
+
+class Aggregate(StrEnum):
+    sum = "sum"
+    mean = "mean"
+    max = "max"
+    min = "min"
+
+
+def _schedule(description: str, metavar: str) -> Any:
+    return Option(help=description, metavar=metavar, rich_help_panel="Schedule")
 
 
 @with_file_options
@@ -38,57 +50,74 @@ def backtest(
         bool, Option("--future-controls/--blind", help="Give each forecast the true future controls, or estimate them.")
     ] = False,
     country: Annotated[str | None, Option(help="Use its public holidays, like DE or AU-VIC.", metavar="CODE")] = None,
-    origins: Annotated[int, Option(help="How many forecasts to score.", min=1, metavar="N")] = 56,
+    origins: Annotated[int, Option(help="How many forecasts to score in a series.", min=1, metavar="N")] = 56,
+    aggregate: Annotated[
+        list[Aggregate] | None, Option(help="Also score totals (sum), peaks (max) and the like; may repeat.")
+    ] = None,
+    every: Annotated[str | None, Option(help="Aggregate by calendar period, like P1D.", metavar="DURATION")] = None,
+    issue_at: Annotated[
+        str | None, _schedule("When forecasts are made: 09:00, or cron like '0 9 * * THU'.", "TIME")
+    ] = None,
+    for_next: Annotated[str | None, _schedule("Score the next whole period: P1D is tomorrow.", "DURATION")] = None,
+    delay: Annotated[str | None, _schedule("How late the rows arrive, like P1D.", "DURATION")] = None,
     season: Annotated[int | None, Option(help="Seasonal naive's cycle, in steps.", min=2, metavar="N")] = None,
     component: Annotated[Component, Option(help="dssm scores the network alone.")] = Component.blend,
     train_all: Annotated[bool, Option("--train-all", help="Train on every task, also in a very long file.")] = False,
+    workers: Annotated[
+        int | None, Option(help="Processes for a long table.", show_default="all cores", min=1, metavar="N")
+    ] = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Replay a file with no look at the future, and score the forecasts beside two baselines. Needs no server."""
+    """Replay a file with no look at the future, and score the forecasts beside simple baselines. Needs no server."""
+    from cldssm.backtest import Schedule
+    from cldssm_service.report import document
+    from cldssm_service.report.findings import Findings
+
     if report and (not report.parent.is_dir() or report.is_dir() or report.resolve() == file.resolve()):
         raise InvalidInputError(f"the report cannot be written to {report}; name a new file in a folder that exists")
+    if for_next and horizon is not None:
+        raise InvalidInputError("--for-next says which steps are scored, so leave --horizon out")
+    schedule = Schedule(issue_at, delay, for_next)
     table = read_file(file, **reading)
     if not as_json:
         print_facts(choices(table))
-    plan = {"origins": origins, "season": season, "future_controls": future_controls, "component": component.value}
-    settings = clock_of(reading) | opt.given(country=country)
-    results, skipped = _run(table, horizon, settings, plan | ({"max_trainings": None} if train_all else {}))
-    warnings = table.warnings + skipped + unused_lines(table.rejected)
+    plan: dict[str, Any] = {"origins": origins, "schedule": schedule, "future_controls": future_controls}
+    plan |= {"aggregate": [kind.value for kind in aggregate or ()], "every": every}
+    plan |= {"season": season, "component": component.value}
+    settings = clock_of(reading) | opt.given(country=country, counters=table.counters)
+    results = _run(table, horizon, settings, plan | ({"max_trainings": None} if train_all else {}), workers)
+    findings = Findings(results, table.controls, schedule, every)
+    warnings = table.warnings + results.warnings + unused_lines(table.rejected)
     if as_json:
-        _print_json(table, results, warnings)
+        print_json({"read": table.choices(), "warnings": warnings} | document.as_json(findings))
     else:
-        _print_text(table, results)
+        _print_text(findings)
         warn(warnings)  # last, because they may undo the verdict, and the tables would push them off the screen
     if report:
         from cldssm_service.report.page import render_page
 
-        page = render_page(file.name, choices(table), warnings, results, table.controls)
+        page = render_page(file.name, choices(table), warnings, findings)
         report.write_text(page, encoding="utf-8", errors="replace")
         say(f"Wrote {report}.", err=True)
 
 
 def _run(
-    table: "Table", horizon: int | None, settings: dict[str, Any], plan: dict[str, Any]
-) -> tuple[dict[str | None, "Backtest"], list[str]]:
-    """The results by series, and why any series has none."""
+    table: "Table", horizon: int | None, settings: dict[str, Any], plan: dict[str, Any], workers: int | None
+) -> "TableBacktest":
+    from cldssm.backtest import TableBacktest
     from cldssm.backtest import backtest as replay
     from cldssm.settings import Settings
 
-    results, skipped = {}, []
     with progress_bar() as bar:
         line = bar.add_task("Replaying", total=len(table.frames))
-        for done, (name, frame) in enumerate(table.frames.items()):
+        if len(table.frames) == 1:
+            plan = plan | {"progress": lambda share: bar.update(line, completed=share)}
+        jobs = {}
+        for name, frame in table.frames.items():
             ahead = _fitting_horizon(frame, table.step) if horizon is None else horizon
-            chosen = Settings(targets=table.targets, controls=table.controls, horizon=ahead, **settings)
-            bar.update(line, description=plain(f"Replaying {name or ''}"))
-            show: Callable[[float], None] = partial(lambda done, share: bar.update(line, completed=done + share), done)
-            try:
-                results[name] = replay(frame, chosen, progress=show, **plan)
-            except InvalidInputError as error:
-                skipped.append(str(error) if name is None else f"series {name!r}: {error}")
-    if not results:
-        raise InvalidInputError(skipped[0])
-    return results, skipped
+            chosen = Settings.of(targets=table.targets, controls=table.controls, horizon=ahead, **settings)
+            jobs[name] = partial(replay, frame, chosen, **plan)
+        return TableBacktest.run(jobs, lambda _: bar.advance(line), workers)
 
 
 def _fitting_horizon(frame: Any, step: str | None) -> int:
@@ -101,27 +130,10 @@ def _fitting_horizon(frame: Any, step: str | None) -> int:
     return max(1, min(_USUAL_HORIZON, steps // _HORIZONS_IN_A_FILE))
 
 
-def _print_json(table: "Table", results: dict[str | None, "Backtest"], warnings: list[str]) -> None:
-    from cldssm_service.report import findings
-
-    scored = [{"series": name} | findings.as_json(result, table.controls) for name, result in results.items()]
-    print_json({"read": table.choices(), "warnings": warnings, "results": scored})
-
-
-def _print_text(table: "Table", results: dict[str | None, "Backtest"]) -> None:
-    from cldssm_service.report import findings
-
-    for name, result in results.items():
-        warn(result.warnings)
-        say(f"\n{f'Series {name!r}: ' if name else ''}{findings.method(result)}.")
-        tables = {"steps ahead": findings.rows_by_horizon(result)}
-        if len(result.targets) > 1:
-            tables = {"target": findings.rows_by_target(result)} | tables
-        for heading, rows in tables.items():
-            say()
-            print_table(
-                [heading, "method", "CRPS", "MSE", "in 80%", ""], [(*row[:5], "*" * row.best) for row in rows], 2
-            )
-        say("\nErrors are in standard deviations of the target; * marks the lowest CRPS.\n")
-        for sentence in (findings.verdict(result), *findings.caveats(result, table.controls)):
-            say(sentence)
+def _print_text(findings: "Findings") -> None:
+    say(f"\n{findings.method()}\n")
+    for sentence in (str(findings.verdict), *findings.notes()):
+        say(sentence)
+    for title, header, rows, labels in (findings.errors(), *findings.details()):
+        say(f"\n{title}:")
+        print_table(header, rows, labels)

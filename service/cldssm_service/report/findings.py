@@ -1,130 +1,184 @@
-"""What a backtest found, for the terminal, the JSON and the page alike."""
+"""What a backtest found, in the sentences and tables that the terminal and the page share."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median_low
+from typing import NamedTuple
 
-from cldssm.backtest import MODEL, Backtest
+import numpy as np
+import pandas as pd
 
-_TIE = 0.02  # a smaller difference in CRPS is no win and no loss
+from cldssm.backtest import MODEL, Schedule, TableBacktest, Verdict
+from cldssm.backtest.scores import EVERY_STEP, horizon_bands, methods
+
+WORST_SHOWN = 10
 _COVERAGE_BOUNDS = (0.7, 0.9)
 _NAMED = 6
+_AGGREGATES = {"sum": "totals", "mean": "averages", "max": "peaks", "min": "lows"}
 
 
-class Row(NamedTuple):
-    """One line of a table of scores. `label` is empty where the line above has it."""
+class Listing(NamedTuple):
+    """A table of text, whose first `labels` columns name the row."""
 
-    label: str
-    method: str
-    crps: str
-    mse: str
-    cover80: str
-    best: bool
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    labels: int
 
 
-def crps_ratio(result: Backtest, steps: slice = slice(None), target: str | None = None) -> tuple[float, str]:
-    """The model's CRPS over that of the better baseline, and that baseline's name."""
-    crps = {method: result.score(method, steps, target).crps for method in result.predictions}
-    own = crps.pop(MODEL)
-    rival = min(crps, key=crps.__getitem__)
-    if crps[rival] == 0:
-        return (1.0 if own < 1e-6 else math.inf), rival
-    return own / crps[rival], rival
+@dataclass(frozen=True)
+class Findings:
+    table: TableBacktest
+    controls: list[str]
+    schedule: Schedule = field(default_factory=Schedule)
+    every: str | None = None  # the period of the aggregates
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.table.verdict()
 
-def outcome(result: Backtest) -> str:
-    ratio, _ = crps_ratio(result)
-    return "wins" if ratio < 1 - _TIE else "loses" if ratio > 1 + _TIE else "ties"
+    @cached_property
+    def by_series(self) -> pd.DataFrame:
+        return self.table.by_series()
 
+    @cached_property
+    def aggregates(self) -> dict[str, TableBacktest]:
+        """By their names in a sentence."""
+        period = f"per {self.every}" if self.every else "of each forecast"
+        return {f"{_AGGREGATES[kind]} {period}": table for kind, table in self.table.aggregates.items()}
 
-def verdict(result: Backtest) -> str:
-    ratio, rival = crps_ratio(result)
-    margin = f"{ratio - 1:.0%} higher" if ratio < 2 else f"{ratio:.1f} times as high"
-    return {
-        "wins": f"cldssm beats the best baseline, {rival}: its CRPS is {1 - ratio:.0%} lower.",
-        "ties": f"cldssm does no better than {rival} on this data.",
-        "loses": f"cldssm loses to {rival} on this data: "
-        + (f"its CRPS is {margin}." if math.isfinite(ratio) else "that baseline is exact."),
-    }[outcome(result)]
+    @property
+    def scored_targets(self) -> list[str]:
+        return [name for name in self.table.targets if name in set(self.by_series["target"])]
 
+    def method(self) -> str:
+        results = list(self.table.values())
+        forecasts, window = sum(len(one.origins) for one in results), median_low(one.window for one in results)
+        seasons = {one.season for one in results if one.season}
+        return (
+            f"{f'{len(results):,} series, ' if len(results) > 1 else ''}{forecasts:,} forecasts of {window:,} steps, "
+            f"{f'{self.schedule}, ' if str(self.schedule) else ''}each from earlier rows only; "
+            f"tasks learned: {sum(len(one.boundaries) for one in results):,}"
+            f"{f'; seasonal naive repeats {seasons.pop():,} steps' if len(seasons) == 1 else ''}."
+        )
 
-def caveats(result: Backtest, controls: list[str]) -> list[str]:
-    """Where the model is behind, and what the figures rest on."""
-    notes = []
-    if outcome(result) != "loses":
-        if bands := [_band(band) for band in result.bands() if crps_ratio(result, band)[0] > 1 + _TIE]:
+    def notes(self) -> list[str]:
+        """Where the model is behind, and what the figures rest on."""
+        notes = [f"On the {name}, {table.verdict()}" for name, table in self.aggregates.items()]
+        if len(self.table) > 1:
+            outcomes = [TableBacktest({name: one}).verdict().outcome for name, one in self.table.items()]
+            counts = (f"{outcomes.count(outcome):,}" for outcome in ("wins", "ties", "loses"))
+            notes.append("Series by series, it wins on {}, ties on {} and loses on {}.".format(*counts))
+        if self.verdict.outcome != "loses":
+            notes += self._losses()
+        coverage = self.table.score().cover80
+        if coverage < _COVERAGE_BOUNDS[0] or (coverage > _COVERAGE_BOUNDS[1] and not self._values_repeat()):
+            notes.append(
+                f"Its 80% intervals were too {'narrow' if coverage < 0.8 else 'wide'}: they held {coverage:.0%}."
+            )
+        return notes + self._conditions()
+
+    def errors(self) -> Listing:
+        rows = [
+            [target + name, *_error_cells(table, target)]
+            for target in self.scored_targets
+            for name, table in ({"": self.table} | {f", {k}": v for k, v in self.aggregates.items()}).items()
+            if not math.isnan(table.errors(target=target).mae)
+        ]
+        header = ["target", "error", "in %", "bias", "in %", "in 80% interval", "best baseline's error"]
+        return Listing("Errors, in the target's unit", header, rows, 1)
+
+    def details(self) -> list[Listing]:
+        """The worst series first, if there are several."""
+        bands = {band_name(band): (band, None) for band in horizon_bands(self.table.values())}
+        listings = [self._worst_series()] if len(self.table) > 1 else []
+        listings.append(self._scores("steps ahead", {**bands, "all": (EVERY_STEP, None)}))
+        if len(self.table.targets) > 1:
+            listings.append(self._scores("target", {name: (EVERY_STEP, name) for name in self.scored_targets}))
+        return listings
+
+    def _worst_series(self) -> Listing:
+        header = ["series", "target", "best baseline", "outcome", "CRPS / baseline's", "error", "in %", "bias in %"]
+        rows = [
+            [
+                *(str(row[label]) for label in ("series", "target", "baseline", "outcome")),
+                f"{row['crps_ratio']:.2f}",
+                amount(row["mae"]),
+                percent(row["relative_mae"]),
+                percent(row["relative_bias"], "+"),
+            ]
+            for row in self.by_series.head(WORST_SHOWN).to_dict("records")
+        ]
+        return Listing("The worst series", header, rows, 4)
+
+    def _scores(self, heading: str, parts: dict[str, tuple[slice, str | None]]) -> Listing:
+        names, rows = methods(self.table.values()), []
+        for label, part in parts.items():
+            scores = [self.table.score(name, *part) for name in names]
+            lowest = min(score.crps for score in scores)
+            crps = [f"{'* ' * (score.crps == lowest)}{score.crps:#.3g}" for score in scores]
+            rows.append([label, *crps, percent(scores[0].cover80)])
+        title = f"CRPS by {heading}, in standard deviations (* marks the lowest)"
+        return Listing(title, [heading, *names, "in 80% interval"], rows, 1)
+
+    def _losses(self) -> list[str]:
+        notes, table = [], self.table
+        if bands := [band_name(b) for b in horizon_bands(table.values()) if table.verdict(b).outcome == "loses"]:
             notes.append(f"It loses to a baseline at these steps ahead: {', '.join(bands)}.")
-        if lost := [name for name in result.targets if crps_ratio(result, target=name)[0] > 1 + _TIE]:
+        if lost := [name for name in self.scored_targets if table.verdict(target=name).outcome == "loses"]:
             more = f" and {len(lost) - _NAMED} more" if len(lost) > _NAMED else ""
             notes.append(f"It loses to a baseline on {', '.join(lost[:_NAMED])}{more}.")
-    coverage = result.score().cover80
-    if not _COVERAGE_BOUNDS[0] <= coverage <= _COVERAGE_BOUNDS[1]:
-        notes.append(f"Its 80% intervals were too {'narrow' if coverage < 0.8 else 'wide'}: they held {coverage:.0%}.")
-    if result.future_controls:
-        notes.append("True future controls were used. Live forecasts will be worse unless you know them in advance.")
-    elif controls:
-        notes.append(
-            "True future controls were not used: they were estimated. If you know them, add --future-controls."
-        )
-    if not result.boundaries:
-        notes.append("The data is too short for a task to close by itself, so the network was not trained.")
-    elif result.tasks_trained < len(result.boundaries):
-        notes.append(
-            f"To save time, {result.tasks_trained} of {len(result.boundaries)} tasks trained the network; "
-            "the service trains on each, as does --train-all."
-        )
-    return notes
+        return notes
+
+    def _values_repeat(self) -> bool:
+        """Whether many truths lie right on an interval's end, as counts do. A right interval then holds over 80%."""
+        ends = [
+            (one.truth[..., None] == one.predictions[MODEL].deciles[..., [0, -1]]).any(axis=-1)[~np.isnan(one.truth)]
+            for one in self.table.values()
+        ]
+        return bool(self.table.score().cover80 - np.concatenate(ends).mean() <= 0.8)
+
+    def _conditions(self) -> list[str]:
+        notes, results = [], self.table.values()
+        if any(one.future_controls for one in results):
+            notes.append(
+                "True future controls were used. Live forecasts will be worse unless you know them in advance."
+            )
+        elif self.controls:
+            notes.append(
+                "True future controls were not used: they were estimated. If you know them, add --future-controls."
+            )
+        closed, trained = sum(len(one.boundaries) for one in results), sum(one.tasks_trained for one in results)
+        if not closed:
+            notes.append("The data is too short for a task to close by itself, so the network was not trained.")
+        elif trained < closed:
+            notes.append(
+                f"To save time, {trained} of {closed} tasks trained the network; "
+                "the service trains on each, as does --train-all."
+            )
+        return notes
 
 
-def method(result: Backtest) -> str:
-    season = f"; seasonal naive repeats {result.season:,} steps" if result.season else ""
-    return (
-        f"{len(result.origins)} forecasts of {result.horizon:,} steps, each from earlier rows only; "
-        f"tasks learned: {len(result.boundaries)}{season}"
-    )
-
-
-def score_rows(result: Backtest, label: str, steps: slice = slice(None), target: str | None = None) -> list[Row]:
-    scores = {name: result.score(name, steps, target) for name in result.predictions}
-    lowest = min(score.crps for score in scores.values())
+def _error_cells(table: TableBacktest, target: str) -> list[str]:
+    own, *rivals = (table.errors(name, target) for name in methods(table.values()))
     return [
-        Row(label * (name == MODEL), name, f"{crps:#.3g}", f"{mse:#.3g}", f"{cover80:.0%}", crps == lowest)
-        for name, (mse, crps, cover80) in scores.items()
-        if not math.isnan(crps)
+        amount(own.mae),
+        percent(own.relative_mae),
+        amount(own.bias, "+"),
+        percent(own.relative_bias, "+"),
+        f"{own.cover80:.0%}",
+        amount(min(rival.mae for rival in rivals)),
     ]
 
 
-def rows_by_horizon(result: Backtest) -> list[Row]:
-    bands = [row for band in result.bands() for row in score_rows(result, _band(band), band)]
-    return bands + score_rows(result, "all")
+def amount(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if 100 <= abs(value) < 1e15 else f"{value:{sign}.3g}"
 
 
-def rows_by_target(result: Backtest) -> list[Row]:
-    return [row for name in result.targets for row in score_rows(result, name, target=name)]
+def percent(share: float, sign: str = "") -> str:
+    return "n/a" if math.isnan(share) else f"{share:{sign}.{int(abs(share) < 0.1)}%}"
 
 
-def as_json(result: Backtest, controls: list[str]) -> dict[str, Any]:
-    return {
-        "outcome": outcome(result),
-        "verdict": verdict(result),
-        "notes": caveats(result, controls),
-        "steps": len(result.observed.steps),
-        "horizon": result.horizon,
-        "origins": len(result.origins),
-        "season": result.season,
-        "future_controls": result.future_controls,
-        "tasks_closed": len(result.boundaries),
-        "tasks_trained": result.tasks_trained,
-        "scores": _scores(result),
-        "by_horizon": [{"first": b.start + 1, "last": b.stop, "scores": _scores(result, b)} for b in result.bands()],
-        "by_target": {name: _scores(result, target=name) for name in result.targets},
-        "warnings": result.warnings,
-    }
-
-
-def _scores(result: Backtest, steps: slice = slice(None), target: str | None = None) -> dict[str, Any]:
-    scores = {name: result.score(name, steps, target)._asdict() for name in result.predictions}
-    return {name: {key: None if math.isnan(x) else x for key, x in score.items()} for name, score in scores.items()}
-
-
-def _band(band: slice) -> str:
+def band_name(band: slice) -> str:
     return str(band.stop) if band.start + 1 == band.stop else f"{band.start + 1}-{band.stop}"

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.backtest import LAST_VALUE, MODEL, SEASONAL_NAIVE, Backtest
+from cldssm.backtest import LAST_VALUE, MODEL, PAST_VALUES, SEASONAL_NAIVE, Backtest, TableBacktest
 from cldssm.time.grid import to_local
 
 Figure = dict[str, Any]
 
-_COLOURS = {MODEL: "#2f7de1", SEASONAL_NAIVE: "#e08a1e", LAST_VALUE: "#9a7fd1"}
+_COLOURS = {MODEL: "#2f7de1", SEASONAL_NAIVE: "#e08a1e", LAST_VALUE: "#9a7fd1", PAST_VALUES: "#2aa198"}
 _TRUTH, _BAND, _GRID = "#7d8590", "rgba(47,125,225,0.2)", "rgba(125,133,144,0.18)"
+_SCORED_FROM = {"text": " scored from here", "textposition": "end", "textangle": 0, "xanchor": "left", "yanchor": "top"}
 _CURVE_BANDS = 24
 _OVERVIEW_POINTS = 2000
 
 
-def by_horizon(result: Backtest, figure_of_merit: str) -> Figure:
+def by_horizon(result: TableBacktest, figure_of_merit: str) -> Figure:
     table = result.by_horizon(_CURVE_BANDS)
     traces = [
         _line((rows["first"] + rows["last"]) / 2, rows[figure_of_merit], str(name), _COLOURS[str(name)])
@@ -39,7 +40,7 @@ def overview(result: Backtest, target: int) -> Figure:
     low, high = np.nan_to_num(values, nan=np.inf), np.nan_to_num(values, nan=-np.inf)
     kept = np.unique([(part[low[part].argmin()], part[high[part].argmax()]) for part in parts])
     origins = _line(
-        _times(result, result.origins), observed.at(result.origins)[:, target], "forecast made", _COLOURS[MODEL]
+        _times(result, result.origins), observed.latest(result.origins)[:, target], "forecast made", _COLOURS[MODEL]
     )
     series = _line(_times(result, observed.steps[kept]), values[kept], "observed", _TRUTH, width=1)
     figure = _figure([series, origins | {"mode": "markers", "marker": {"size": 5}}])
@@ -48,21 +49,20 @@ def overview(result: Backtest, target: int) -> Figure:
     return figure
 
 
-def examples(result: Backtest, target: int) -> dict[str, Figure]:
+def examples(result: Backtest, target: int, rival: str) -> dict[str, Figure]:
     """The forecasts with the median, the lowest and the highest error."""
     misses = np.abs(result.truth - result.predictions[MODEL].mean)[:, :, target]
     scored = np.flatnonzero(~np.isnan(misses).all(axis=1))
     ranked = scored[np.nanmean(misses[scored], axis=1).argsort()].tolist()
-    places = {"Typical": len(ranked) // 2, "Best": 0, "Worst": -1} if ranked else {}
-    return {f"{label} forecast": _fan(result, ranked[place], target) for label, place in places.items()}
+    places = {"Typical": len(ranked) // 2, "Best": 0, "Worst": -1}
+    return {f"{label} forecast": _fan(result, ranked[place], target, rival) for label, place in places.items()}
 
 
-def _fan(result: Backtest, origin: int, target: int) -> Figure:
+def _fan(result: Backtest, origin: int, target: int, rival: str) -> Figure:
     steps = result.origins[origin] + np.arange(-result.horizon // 2, result.horizon + 1)
     times = _times(result, steps)
     ahead = times[-result.horizon :]
     mean, deciles = (part[origin, :, target] for part in result.predictions[MODEL])
-    rival = SEASONAL_NAIVE if result.season else LAST_VALUE
     traces = [
         _line(ahead, deciles[:, -1], "90%", _BAND, width=0) | {"showlegend": False},
         _line(ahead, deciles[:, 0], "10%", _BAND, width=0)
@@ -71,7 +71,10 @@ def _fan(result: Backtest, origin: int, target: int) -> Figure:
         _line(times, result.observed.at(steps)[:, target], "observed", _TRUTH, width=1.5),
         _line(ahead, mean, MODEL, _COLOURS[MODEL]),
     ]
-    return _figure([trace | {"mode": "lines" if result.horizon > 1 else "markers"} for trace in traces])
+    figure = _figure([trace | {"mode": "lines" if result.horizon > 1 else "markers"} for trace in traces])
+    if first := int(np.isnan(result.truth[origin, :, target]).argmin()):
+        figure["layout"]["shapes"] = [_rule("x", ahead[first], ahead[first], "paper", 0, 1) | {"label": _SCORED_FROM}]
+    return figure
 
 
 def _times(result: Backtest, steps: Ints) -> list[Any]:
