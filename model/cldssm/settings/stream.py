@@ -67,6 +67,7 @@ class Settings(BaseModel):
     strength: float = Field(1.0, ge=0, le=1e6, description="Multiplies the method's default weight.")
     adaptation: Literal["none", "forgetting", "ou"] = Field("forgetting", description="How old tasks fade.")
     memory_windows: int = Field(0, ge=0, le=limits.MAX_MEMORY_WINDOWS, description="Raw windows to keep.")
+    without: list[Name] = Field([], description="Members to leave out, by name, to see what they add.")
     seed: int = Field(0, ge=0, lt=2**32)
     auto_close: bool = Field(True, description="Whether tasks also close by themselves.")
     close_every: IsoDuration | None = Field(None, description="Close on this schedule of stream time.")
