@@ -198,7 +198,7 @@ def test_irregular_times_need_a_step_and_jitter_does_not():
         ("", {}, "empty"),
         ("time,load\n", {}, "no rows of numbers"),
         ('{"a": 1}\n{"a": \n', {}, "line 2 is not JSON"),
-        ('{"a": ' + "[" * 100_000, {}, "nested too deeply"),
+        ('{"a": ' + "[" * 100_000, {}, "recursion limit"),
         (b"\xd0\xcf\x11\xe0", {}, "save it as .xlsx"),
         (b"PK\x03\x04 broken", {}, "not a readable .xlsx"),
         (b"PAR1 broken", {}, "Parquet file is damaged"),

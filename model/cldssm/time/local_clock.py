@@ -25,7 +25,7 @@ class _Repeated(NamedTuple):
 def to_utc(stamps: Stamps, timezone: str, latest: int | None, warnings: list[str]) -> tuple[Ints, dict[int, str]]:
     """The instants, and by row why any of them cannot be told."""
     times = stamps.micros
-    if timezone == "UTC" or not stamps.local.any():
+    if timezone == "UTC" or not np.count_nonzero(stamps.local):
         return times, {}
     zone = ZoneInfo(timezone)
     rows = np.flatnonzero(stamps.local & (times != NO_TIME))

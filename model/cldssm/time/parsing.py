@@ -1,6 +1,7 @@
 """The one parser of times, for records, frames and files alike."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
@@ -68,24 +69,29 @@ def as_text(cells: "list[Any] | Column") -> Column:
 
 
 def _read_list(cells: list[Any]) -> Stamps | None:
+    """The quick ways, for cells that are all of one plain kind."""
     kinds = set(map(type, cells))
     try:
-        if kinds <= {int, float}:
+        if kinds == {str} and cells[0][4:5] == "-":
+            return _read_iso(cells) if len(cells) > _FEW_CELLS else _read_moments(map(_from_iso, cells))
+        if kinds <= {int, float} or (kinds == {str} and all(map(str.isdecimal, cells))):
             return _read_numbers(np.array(cells, np.float64))
-        if kinds == {str} and len(cells) > _FEW_CELLS:
-            return _read_iso(cells)
-        if kinds == {str} and all(cell[4:5] == "-" for cell in cells):
-            return _read_moments(list(map(datetime.fromisoformat, cells)))
+        return _read_moments(cells) if kinds <= {datetime, pd.Timestamp} else None
     except (ValueError, OverflowError):
         return None
-    return _read_moments(cells) if kinds <= {datetime, pd.Timestamp} else None
 
 
-def _read_moments(moments: list[datetime]) -> Stamps | None:
-    if not all(FIRST_YEAR <= moment.year <= LAST_YEAR for moment in moments):
-        return None
-    micros = [(moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // MICROSECOND for moment in moments]
-    return Stamps(np.array(micros, np.int64), np.array([not moment.tzinfo for moment in moments]), ISO)
+def _from_iso(cell: str) -> datetime:
+    return datetime.fromisoformat(cell if cell[4:5] == "-" else "")  # it would take 1701011200000 for a date
+
+
+def _read_moments(moments: Iterable[datetime]) -> Stamps:
+    micros, local = [], []
+    for moment in moments:
+        since_epoch = (moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)) // MICROSECOND
+        micros.append(since_epoch if _EARLIEST <= since_epoch < _LATEST else NO_TIME)
+        local.append(not moment.tzinfo)
+    return Stamps(np.array(micros, np.int64), np.array(local, bool), ISO)
 
 
 def _read_timestamps(cells: Column) -> Stamps:
@@ -128,11 +134,12 @@ def _numbers_in(text: Column) -> Floats:
 def _read_numbers(numbers: Floats) -> Stamps:
     """Dates if the digits of nearly all spell one, else Excel's days if all are of their size, else Unix times."""
     given = numbers[numbers == numbers]
-    if len(given) and any(DATE_DIGITS.fullmatch(f"{number:.15g}") for number in (given[0], given[-1])):
+    first, last = (given.item(0), given.item(-1)) if len(given) else (0, 0)
+    if DATE_DIGITS.fullmatch(f"{first:.15g}") or DATE_DIGITS.fullmatch(f"{last:.15g}"):
         digits = as_text(pd.Series(numbers))
         if digits.str.fullmatch(DATE_DIGITS.pattern).sum() >= 0.99 * len(given):
             return read_spelled(digits)._replace(spelling=DIGITS)
-    if len(given) and EXCEL_DAYS[0] <= given[0] <= EXCEL_DAYS[1] and np.all(given == given.clip(*EXCEL_DAYS)):
+    if EXCEL_DAYS[0] <= first <= EXCEL_DAYS[1] and np.all(given == given.clip(*EXCEL_DAYS)):
         seconds = np.rint((numbers - _EXCEL_EPOCH) * 86_400)
         return Stamps(_in_range(seconds * SECOND), np.ones(len(numbers), bool), EXCEL)
     return Stamps(_from_unix(numbers), np.zeros(len(numbers), bool), UNIX)
@@ -143,4 +150,5 @@ def _from_unix(numbers: Floats) -> Ints:
 
 
 def _in_range(micros: Ints | Floats) -> Ints:
-    return np.where((micros >= _EARLIEST) & (micros < _LATEST), micros, NO_TIME).astype(np.int64, copy=False)
+    inside = (micros >= _EARLIEST) & (micros < _LATEST)
+    return (micros if np.count_nonzero(inside) == len(inside) else np.where(inside, micros, NO_TIME)).astype(np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
@@ -29,6 +30,9 @@ def ingest(
     stream: Annotated[
         str | None, Option(help="The stream, or with --series a prefix.", show_default="default", metavar="NAME")
     ] = None,
+    like: Annotated[
+        str | None, Option(help="Start each new stream from what this one has learned.", metavar="NAME")
+    ] = None,
     task: Annotated[str | None, Option(help="Tag the rows. A new tag closes the open task.", metavar="NAME")] = None,
     close: Annotated[bool, Option("--close", help="Then close the task, and wait until it is learned.")] = False,
     as_json: opt.Json = False,
@@ -36,21 +40,24 @@ def ingest(
     """Send a file's rows to a server, and create their stream if need be."""
     from cldssm_service.tables import TableFile, TableOptions
 
-    opened = TableFile(read_bytes(file), TableOptions(**reading))
+    content = read_bytes(file)
+    opened = TableFile(content, TableOptions(**reading))
     names = {series: _stream_name(stream, series) for series in opened.series_names}
     with opt.connect(url) as client:
         existing = {name: known for name in names.values() if (known := client.find_stream(name))}
-        sibling = next(iter(existing.values()), None)
+        sibling = client.stream(like) if like else next(iter(existing.values()), None)
         table = opened.read(sibling)
         if not as_json:
             print_facts(choices(table))
             warn(table.warnings)
-        for known in existing.values():  # all are checked before any is changed
+        for known in [*existing.values(), *([sibling] if like and sibling else [])]:  # before any is changed
             _check_agreement(known, table, clock_of(reading))
-        if settings := _first_settings(table, sibling) | clock_of(reading):
-            for name in (names[series] for series in table.frames if names[series] not in existing):
-                client.put_stream(name, **{"targets": table.targets, "controls": table.controls} | settings)
-        reports = _send(client, table, names, task, close)
+        settings = {"like": like} if like else _first_settings(table, sibling, clock_of(reading))
+        for series in table.frames:
+            if settings and names[series] not in existing:
+                client.put_stream(names[series], **settings)
+        key = None if table.time or str(file) == "-" else sha256(content + repr((reading, task)).encode()).hexdigest()
+        reports = _send(client, table, names, task, close, key)
     if as_json:
         print_json(_result(table, reports))
     else:
@@ -63,11 +70,13 @@ def _stream_name(stream: str | None, series: str | None) -> str:
     return "/".join(part for part in (stream, series) if part) or "default"
 
 
-def _first_settings(table: "Table", sibling: "StreamInfo | None") -> dict[str, Any]:
-    """What a new stream's first rows would not tell the server. A new series is set up as the table's known ones."""
-    if sibling is None:
-        return {"counters": table.counters} if table.counters else {}
-    return opt.given(**{key: getattr(sibling, key) for key in ("targets", "controls", "counters", "timezone", "step")})
+def _first_settings(table: "Table", sibling: "StreamInfo | None", clock: dict[str, str]) -> dict[str, Any]:
+    """Nothing, if the first rows tell the server enough. A new series is set up as the table's known ones are."""
+    if sibling:
+        return sibling.model_dump(include={"targets", "controls", "counters", "timezone", "step"}) | clock
+    if table.counters or clock:
+        return {"targets": table.targets, "controls": table.controls, "counters": table.counters} | clock
+    return {}
 
 
 def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str]) -> None:
@@ -88,15 +97,16 @@ def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str])
 
 
 def _send(
-    client: "Client", table: "Table", names: dict[str | None, str], task: str | None, close: bool
+    client: "Client", table: "Table", names: dict[str | None, str], task: str | None, close: bool, key: str | None
 ) -> list["IngestReport"]:
+    """Rows without times are told from those of an earlier run only by their `key`."""
     reports = []
     with progress_bar() as bar:
         advance: Callable[[int], None] = partial(
             bar.advance, bar.add_task("Sending", total=sum(map(len, table.frames.values())))
         )
         for series, frame in table.frames.items():
-            report = client.ingest(frame, names[series], controls=table.controls, task=task, progress=advance)
+            report = client.ingest(frame, names[series], controls=table.controls, task=task, key=key, progress=advance)
             for error in report.errors:
                 error.row = None if error.row is None else int(frame.index[error.row])
             if close:

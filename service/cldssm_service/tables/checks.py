@@ -112,7 +112,7 @@ def check_regular(times: Ints, values: Floats, where: str) -> None:
                 "or give --step to keep the last values for each time"
             )
     if len(gaps) >= _ENOUGH_ROWS:
-        typical = int(np.quantile(gaps, 0.5, method="lower"))
+        typical = int(np.sort(gaps)[(len(gaps) - 1) // 2])
         on_a_grid = np.mean(gaps % typical == 0) >= _ON_A_GRID
         jittered = np.mean(np.abs(gaps / typical - 1) < _JITTER) >= _ONE_STEP_APART
         if not (on_a_grid or jittered):

@@ -1,7 +1,6 @@
 """A file's bytes to a raw table, whatever its format and whatever its name says."""
 
 import io
-import json
 import math
 import re
 import warnings
@@ -15,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from charset_normalizer import from_bytes
+from pydantic_core import from_json
 
 from cldssm.errors import InvalidInputError
 from cldssm_service.tables.delimited import read_delimited
@@ -74,10 +74,7 @@ def _typed_table(frame: pd.DataFrame, format_name: str) -> RawTable:
 
 
 def _read_json(text: str, options: TableOptions) -> RawTable:
-    try:
-        records = dict(_json_records(text))
-    except RecursionError:
-        raise InvalidInputError("the JSON is nested too deeply; each row must be a flat object") from None
+    records = dict(_json_records(text))
     if line := next((line for line, record in records.items() if not isinstance(record, dict)), None):
         raise InvalidInputError(f'row {line} of the JSON is not an object like {{"time": "2024-03-01", "load": 1.5}}')
     options.check_size(len(records), len(set().union(*records.values())))
@@ -87,7 +84,7 @@ def _read_json(text: str, options: TableOptions) -> RawTable:
 def _json_records(text: str) -> Iterator[tuple[int, Any]]:
     """The rows of JSON Lines, of an array, or of the only array in an object."""
     try:
-        document = json.loads(text)
+        document = from_json(text)
     except ValueError as error:
         if not text.lstrip().partition("\n")[0].rstrip().endswith("}"):
             raise InvalidInputError(f"the JSON cannot be read: {error}") from None
@@ -102,7 +99,7 @@ def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         try:
             if line.strip():
-                yield number, json.loads(line)
+                yield number, from_json(line)
         except ValueError:
             raise InvalidInputError(f"line {number} is not JSON: {line.strip()[:60]!r}") from None
 

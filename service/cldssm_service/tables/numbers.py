@@ -112,7 +112,9 @@ class NumberReader:
 
     @cached_property
     def _has_points_only(self) -> bool:
-        return self._raw.separator in (",", None) and not any(text.str.contains(",").any() for text in self._texts)
+        return self._raw.separator in (",", None) and not any(
+            text.str.contains(",", regex=False).any() for text in self._texts
+        )
 
     @cached_property
     def _table_mark(self) -> str | None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cldssm.arrays import Ints
 from cldssm.errors import InvalidInputError
 from cldssm.rows.batch import RowError, Rows
 from cldssm.settings import Settings
@@ -18,32 +19,30 @@ Frames = dict[str | None, pd.DataFrame]
 
 
 def split_series(frame: pd.DataFrame, raw: RawTable, series: str | None, options: TableOptions) -> Frames:
-    frames = _by_series(frame, raw, series)
+    groups = _rows_by_series(frame, raw, series)
     if "time" not in frame:
-        return frames
-    return {name: _checked(part, name, raw, options) for name, part in frames.items()}
+        return {name: frame.take(rows) for name, rows in groups.items()}
+    frames, times, values = {}, checks.micros_of(frame), frame.iloc[:, 1:].to_numpy()
+    for name, rows in groups.items():
+        if (total := checks.totals_row(times[rows], values[rows])) is not None:
+            line, rows = frame.index[rows[total]], np.delete(rows, total)
+            raw.warnings.append(f"line {line}: skipped as a row of totals, since it repeats another's time")
+        frames[name] = frame.take(rows)
+        if raw.titles and frames[name]["time"].duplicated().any():
+            checks.check_blocks(frames[name], raw.titles)
+        if options.step is None:
+            checks.check_regular(times[rows], values[rows], f" of {name!r}" if name else "")
+    return frames
 
 
-def _by_series(frame: pd.DataFrame, raw: RawTable, series: str | None) -> Frames:
+def _rows_by_series(frame: pd.DataFrame, raw: RawTable, series: str | None) -> dict[str | None, Ints]:
     if series is None:
-        return {None: frame}
+        return {None: np.arange(len(frame))}
     names = as_text(raw.cells.loc[frame.index, series])
     raw.rejected += [RowError(line, series, "the row names no series") for line in names.index[names == ""].tolist()]
-    if not (frames := {str(name): part for name, part in frame.groupby(names, sort=False) if name}):
+    if names.eq("").all():
         raise InvalidInputError(f"column {series!r} is empty, so it names no series")
-    return dict(frames.items())
-
-
-def _checked(frame: pd.DataFrame, series: str | None, raw: RawTable, options: TableOptions) -> pd.DataFrame:
-    if raw.titles:
-        checks.check_blocks(frame, raw.titles)
-    times, values = checks.micros_of(frame), frame.iloc[:, 1:].to_numpy()
-    if (row := checks.totals_row(times, values)) is not None:
-        raw.warnings.append(f"line {frame.index[row]}: skipped as a row of totals, since it repeats another's time")
-        frame = frame.drop(frame.index[row])
-    if options.step is None:
-        checks.check_regular(times, values, f" of {series!r}" if series else "")
-    return frame
+    return {str(name): np.asarray(rows) for name, rows in names.groupby(names, sort=False).indices.items() if name}
 
 
 def inferred_step(frames: Frames, options: TableOptions) -> str | None:

@@ -23,9 +23,9 @@ def read_instants(
     stamps = read_times(cells)
     if stamps.spelling in (DIGITS, EXCEL) and latest is not None:
         stamps = _nearer_reading(stamps, read_unix(cells), latest, zone)
-    if NO_TIME in stamps.micros:
+    if np.count_nonzero(unread := stamps.micros == NO_TIME):
         cells = list(cells)
-        for row in np.flatnonzero(stamps.micros == NO_TIME).tolist():
+        for row in np.flatnonzero(unread).tolist():
             reject(rejections, row, column, _cause(cells[row]))
     times, unplaced = to_utc(stamps, zone, latest, warnings)
     for row, cause in unplaced.items():
