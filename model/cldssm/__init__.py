@@ -8,6 +8,7 @@ from cldssm.errors import CldssmError, ConflictError, InvalidInputError, StateFo
 if TYPE_CHECKING:
     from cldssm.forecast import Forecast
     from cldssm.forecaster import Forecaster
+    from cldssm.panel import Panel
     from cldssm.settings import Settings
     from cldssm.warming import warm_up
 
@@ -17,13 +18,20 @@ __all__ = [
     "Forecast",
     "Forecaster",
     "InvalidInputError",
+    "Panel",
     "Settings",
     "StateFormatError",
     "warm_up",
 ]
 
 # Loaded on first use, so that the client and `--help` do not wait for Numba.
-_MODULES = {"Forecast": "forecast", "Forecaster": "forecaster", "Settings": "settings", "warm_up": "warming"}
+_MODULES = {
+    "Forecast": "forecast",
+    "Forecaster": "forecaster",
+    "Panel": "panel",
+    "Settings": "settings",
+    "warm_up": "warming",
+}
 
 
 def __getattr__(name: str) -> Any:
