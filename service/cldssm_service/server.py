@@ -40,6 +40,7 @@ def serve(config: ServerConfig) -> None:
 async def _serve(config: ServerConfig, listener: socket.socket) -> None:
     async with AsyncExitStack() as stack:
         streams = Streams(await stack.enter_async_context(open_store(config)), config)
+        stack.push_async_callback(streams.close)
         if not config.no_worker:
             await stack.enter_async_context(child_worker(config))
         log.info("loading the kernels; the first start compiles them")

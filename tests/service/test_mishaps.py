@@ -8,7 +8,6 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 
 import pytest
@@ -186,10 +185,10 @@ def test_the_manuals_redis_user_works_and_a_missing_right_is_named(in_process, t
 
 def test_a_backup_under_writes_restores_one_instant(in_process, tmp_path):
     def write():
-        for hour in count(40):
-            api.ingest(hourly(hour, hour + 1))
-            if backed_up.is_set():
-                return hour + 1
+        hour = 40
+        while not backed_up.is_set():
+            api.ingest(hourly(hour, hour := hour + 1))
+        return hour
 
     service, backed_up = in_process(stream_defaults={"auto_close": False, "training": {"steps": 1}}), threading.Event()
     (api,), command = with_tasks(service, "s"), cldssm("backup", tmp_path / "copy", "--data-dir", tmp_path)

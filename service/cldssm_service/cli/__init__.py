@@ -16,7 +16,7 @@ app = typer.Typer(
 _PANELS: dict[str, list[Any]] = {
     "Try it": [servers.demo, backtest.backtest],
     "Run the service": [servers.serve, servers.worker, servers.backup],
-    "Use a running service": [ingest.ingest, tasks.close, forecast.forecast, streams.streams],
+    "Use a running service": [ingest.ingest, tasks.close, forecast.forecast, streams.streams, streams.anomalies],
     "Look after a stream": [streams.export, streams.import_, streams.rollback, streams.delete],
 }
 for panel, commands in _PANELS.items():
