@@ -14,6 +14,7 @@ from cldssm.time.durations import Duration
 from cldssm.time.grid import Grid, follows_local_clock, from_local, to_local
 from cldssm.time.inference import FIRST_MONDAY
 
+_UNITS = {"Y": "year", "M": "month", "W": "week", "D": "day", "TH": "hour", "TM": "minute", "TS": "second"}
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)", re.ASCII)
 
 
@@ -47,8 +48,12 @@ class Schedule:
         self._next_issues(np.zeros(1, np.int64), "UTC")
 
     def __str__(self) -> str:
-        phrases = {"issued at {}": self.issue_at, "for the next {}": self.for_next, "with rows {} late": self.delay}
-        return ", ".join(phrase.format(value) for phrase, value in phrases.items() if value)
+        phrases = [
+            self.issue_at and f"issued at {self.issue_at}",
+            self.for_next and f"for the next {in_words(self.for_next)}",
+            self.delay and f"with rows {in_words(self.delay, '1 ')} late",
+        ]
+        return ", ".join(filter(None, phrases))
 
     def windows(self, steps: Ints, grid: Grid, horizon: int) -> Windows:
         """The first forecast that is issued after each of these steps."""
@@ -81,6 +86,13 @@ class Schedule:
                 f"{self.issue_at[:40]!r} is no time to issue at; write it like 09:00, or as cron, like '0 9 * * THU'"
             ) from None
         return pd.to_datetime(issues, utc=True).to_numpy("M8[us]").view(np.int64)
+
+
+def in_words(duration: str, one: str = "") -> str:
+    """P1D as "day", after `one`, and PT6H as "6 hours"."""
+    text = str(Duration.parse(duration))
+    count, unit = text.strip("PT")[:-1], _UNITS["T" * ("T" in text) + text[-1]]
+    return f"{one}{unit}" if count == "1" else f"{count} {unit}s"
 
 
 def _step_under_way(times: Ints, grid: Grid) -> Ints:

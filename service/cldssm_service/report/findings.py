@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cldssm.backtest import MODEL, Schedule, TableBacktest, Verdict
+from cldssm.backtest import MODEL, Schedule, TableBacktest, Verdict, judge
+from cldssm.backtest.schedule import in_words
 from cldssm.backtest.scores import EVERY_STEP, horizon_bands, methods
 
 WORST_SHOWN = 10
@@ -45,7 +46,9 @@ class Findings:
     @cached_property
     def aggregates(self) -> dict[str, TableBacktest]:
         """By their names in a sentence."""
-        period = f"per {self.every}" if self.every else "of each forecast"
+        period = "of each forecast"
+        if self.every:
+            period = f"per {f'{self.every} steps' if self.every.isdecimal() else in_words(self.every)}"
         return {f"{_AGGREGATES[kind]} {period}": table for kind, table in self.table.aggregates.items()}
 
     @property
@@ -67,9 +70,9 @@ class Findings:
         """Where the model is behind, and what the figures rest on."""
         notes = [f"On the {name}, {table.verdict()}" for name, table in self.aggregates.items()]
         if len(self.table) > 1:
-            outcomes = [TableBacktest({name: one}).verdict().outcome for name, one in self.table.items()]
-            counts = (f"{outcomes.count(outcome):,}" for outcome in ("wins", "ties", "loses"))
-            notes.append("Series by series, it wins on {}, ties on {} and loses on {}.".format(*counts))
+            alone = [judge([result]) for result in self.table.values()]
+            lower, lost = sum(one.crps_ratio < 1 for one in alone), sum(one.outcome == "loses" for one in alone)
+            notes.append(f"Its CRPS is the lowest on {lower:,} of {len(alone):,} series, and it loses on {lost:,}.")
         if self.verdict.outcome != "loses":
             notes += self._losses()
         coverage = self.table.score().cover80
@@ -99,10 +102,10 @@ class Findings:
         return listings
 
     def _worst_series(self) -> Listing:
-        header = ["series", "target", "best baseline", "outcome", "CRPS / baseline's", "error", "in %", "bias in %"]
+        header = ["series", "target", "outcome", "best baseline", "CRPS against it", "error", "in %", "bias in %"]
         rows = [
             [
-                *(str(row[label]) for label in ("series", "target", "baseline", "outcome")),
+                *(str(row[label]) for label in ("series", "target", "outcome", "baseline")),
                 f"{row['crps_ratio']:.2f}",
                 amount(row["mae"]),
                 percent(row["relative_mae"]),
@@ -118,9 +121,9 @@ class Findings:
             scores = [self.table.score(name, *part) for name in names]
             lowest = min(score.crps for score in scores)
             crps = [f"{'* ' * (score.crps == lowest)}{score.crps:#.3g}" for score in scores]
-            rows.append([label, *crps, percent(scores[0].cover80)])
+            rows.append([label, *crps, f"{self.table.verdict(*part).crps_ratio:.2f}", percent(scores[0].cover80)])
         title = f"CRPS by {heading}, in standard deviations (* marks the lowest)"
-        return Listing(title, [heading, *names, "in 80% interval"], rows, 1)
+        return Listing(title, [heading, *names, "against the best", "in 80% interval"], rows, 1)
 
     def _losses(self) -> list[str]:
         notes, table = [], self.table
