@@ -12,7 +12,6 @@ from cldssm.rows.batch import Batch, Rows, concatenate
 from cldssm.rows.closing import Closing, Signs
 from cldssm.rows.holds import Holds, holds_after
 from cldssm.rows.intake import read_rows
-from cldssm.rows.log import RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
 from cldssm.storage import snapshot, trees
@@ -81,9 +80,6 @@ class Stepwise:
         drift_step = None if self._log.closed_through is None else self._follower.tracker.state.drift_step
         return self._closing.boundaries(self._log, Signs(now, holds, drift_step, self._step_is_guessed))
 
-    def close_due(self) -> int | None:
-        return next(iter(self.closes_due()), None)
-
     def close_through(self) -> int | None:
         """The key through which a close on request goes. It leaves only the future controls open."""
         task = self._follower.rows
@@ -147,12 +143,6 @@ class Stepwise:
         saved = self._follower.saved
         arrays = [*saved.arrays().values(), *trees.flattened(saved.state, "live").values()]
         return self._log.nbytes + sum(array.nbytes for array in arrays)
-
-    def rolled_back(self, older: bytes) -> bytes:
-        saved = saving.read(older, self._follower.method)[0].reconfigured(self.settings)
-        return self._assembled(
-            Follower(self.settings, saved, RowLog(self.settings, self._log.past), None), ()
-        ).snapshot()
 
     def reconfigured(self, settings: Settings) -> Self:
         """A copy with other settings. Until a task is closed, anything may change."""
