@@ -111,11 +111,11 @@ class Inquiry:
 
     def _counter_readings(self) -> dict[int, Reading]:
         settings, readings = self._model.settings, counters.reading_at(self._state.counters, int(self._steps[0]) - 1)
-        return {
-            target: Reading(readings[target], *settings.bounds.get(settings.targets[target], (None, None)))
-            for target in self._targets
-            if _counters(self._model)[target]
-        }
+        found = {}
+        for target in filter(_counters(self._model).__getitem__, self._targets):
+            low, high = settings.bounds.get(settings.targets[target], (None, None))
+            found[target] = Reading(readings[target], -np.inf if low is None else low, np.inf if high is None else high)
+        return found
 
 
 def _chosen_targets(settings: Settings, question: Question) -> list[int]:

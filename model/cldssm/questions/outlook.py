@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
+from cldssm.compiled.jit import kernel
 from cldssm.errors import InvalidInputError
 from cldssm.questions import thresholds
 from cldssm.questions.paths import MAX_SUMMARY_PATHS, Paths
@@ -22,13 +23,18 @@ class Reading(NamedTuple):
     """A counter at the origin. What is predicted for it is its rise in each step."""
 
     value: float
-    lowest: float | None
-    highest: float | None
+    lowest: float
+    highest: float
 
-    def after(self, rises: Floats) -> Floats:
-        """Readings from rises (step, ...)."""
-        readings: Floats = self.value + np.maximum(rises, 0).cumsum(axis=0)
-        return readings.clip(-np.inf if self.lowest is None else self.lowest, self.highest)
+
+@kernel
+def _as_readings(rises: Floats, start: float, lowest: float, highest: float) -> None:
+    """Add up the rises (step, path), in place."""
+    totals = np.full(rises.shape[1], start)
+    for step in range(len(rises)):
+        for path in range(len(totals)):
+            totals[path] += 0.0 if rises[step, path] < 0 else rises[step, path]
+            rises[step, path] = lowest if totals[path] < lowest else highest if totals[path] > highest else totals[path]
 
 
 def path_count(question: Question, steps: int, targets: int) -> int:
@@ -80,13 +86,13 @@ class Outlook:
             for name, effect in effects.items():
                 effect[:, target] = effect[:, target].cumsum() + reading.value * (name == "level")
         effects = {name: self._by_period(effect[self.skipped :, targets]) for name, effect in effects.items()}
-        mean = np.stack([self._entries(target, self.mean[:, target]) for target in targets], axis=1)
+        mean = np.stack([self._mean(target) for target in targets], axis=1)
         effects["rest"] = effects.get("rest", 0) + mean - sum(effects.values())
         return {name: np.where(np.isnan(mean), np.nan, effect) for name, effect in effects.items()}
 
     def _summary(self, paths: Paths, target: int) -> dict[str, Floats]:
         question = self.question
-        summary = {"mean": self._entries(target, self.mean[:, target])}
+        summary = {"mean": self._mean(target)}
         if question.aggregate or target in self.readings:
             values = self._entries(target, paths.alone(target, self.count))
             if question.aggregate in ("max", "min"):
@@ -113,10 +119,13 @@ class Outlook:
         below, above = self.question.below, self.question.above
         return -np.inf if below is None else below, np.inf if above is None else above
 
+    def _mean(self, target: int) -> Floats:
+        return self._entries(target, self.mean[:, [target]].astype(float, order="C"))[:, 0]
+
     def _entries(self, target: int, values: Floats) -> Floats:
-        """One target's predicted values (step, ...) as (entry, ...)."""
+        """One target's predicted values (step, path), which may be overwritten, as (entry, path)."""
         if target in self.readings:
-            values = self.readings[target].after(values)
+            _as_readings(values, *self.readings[target])
         return self._by_period(values[self.skipped :])
 
     def _by_period(self, values: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cldssm.arrays import Floats, Ints
 from cldssm.combiner.dependence import Dependence
-from cldssm.compiled.jit import kernel, subroutine
+from cldssm.compiled.jit import helper, kernel, subroutine
 from cldssm.questions.correlation import PARTS, PERSISTENCE, POWER, PRIOR, RENEWAL, fitted_variances
 
 # A step's distribution is its quantiles at these normal scores, joined by straight lines.
@@ -17,7 +17,9 @@ WIDEST_SCORE, SCORES_PER_UNIT = 4, 5
 SCORES = np.linspace(-WIDEST_SCORE, WIDEST_SCORE, 2 * WIDEST_SCORE * SCORES_PER_UNIT + 1)
 LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
 MAX_SUMMARY_PATHS = 20_000
+_BLOCK = 256
 _POOL = 2**18
+_STRIDE = 162_013  # odd, and the golden section of the pool, so that the steps' places lie far apart
 _INDEPENDENT_ERRORS = 4  # the prior on the correlation between targets, as a number of errors
 
 
@@ -29,7 +31,7 @@ class Paths:
 
     def alone(self, target: int, count: int) -> Floats:
         """(step, path) of one target. Each step takes its noise from its own place in a pool that is drawn once."""
-        places = np.asarray(self._random(target).choice(_POOL, self.quantiles.shape[1], replace=False))
+        places = (self._seed(target) + _STRIDE * np.arange(self.quantiles.shape[1])) % _POOL
         return self._drawn(target, _pool(), places, count)
 
     def together(self, targets: list[int], count: int) -> list[Floats]:
@@ -37,7 +39,7 @@ class Paths:
         steps = self.quantiles.shape[1]
         products = self.dependence.products[np.ix_(targets, targets)] + _INDEPENDENT_ERRORS * np.eye(len(targets))
         mixing = np.linalg.cholesky(products) / np.sqrt(products.diagonal())[:, None]
-        noise = self._random(*targets).standard_normal((len(targets), steps * count), np.float32)
+        noise = np.random.default_rng(self._seed(*targets)).standard_normal((len(targets), steps * count), np.float32)
         mixed = zip(targets, mixing.astype(np.float32) @ noise, strict=True)
         return [self._drawn(target, own, np.arange(steps) * count, count) for target, own in mixed]
 
@@ -46,10 +48,10 @@ class Paths:
         spread = quantiles[:, -2 * SCORES_PER_UNIT - 1] - quantiles[:, 2 * SCORES_PER_UNIT]
         return _draw(fitted_variances(self.dependence.pairs[target], spread, PRIOR), quantiles, noise, places, count)
 
-    def _random(self, *targets: int) -> np.random.Generator:
-        """Seeded by the forecast itself, so that a request repeats and two streams do not share their draws."""
+    def _seed(self, *targets: int) -> int:
+        """From the forecast itself, so that a request repeats and two streams do not share their draws."""
         nearest = self.quantiles[list(targets), 0].tobytes()
-        return np.random.default_rng(zlib.crc32(nearest + repr((self.first_step, targets)).encode()))
+        return zlib.crc32(nearest + repr((self.first_step, targets)).encode())
 
 
 @cache
@@ -94,24 +96,33 @@ def _innovations(variances: Floats, steps: int) -> tuple[Floats, Floats, Floats]
 def _draw(variances: Floats, quantiles: Floats, noise: Floats, places: Ints, count: int) -> Floats:
     """(step, path). A step's noise is `count` numbers of `noise`, from its place on."""
     loadings, gains, surprises = _innovations(variances, len(places))
-    values, parts = np.empty((len(places), count)), np.zeros((PARTS, count), np.float32)
-    scores, below = np.empty(count, np.float32), np.empty(count, np.uint32)
-    lowest, highest = np.float32(0), np.float32(len(SCORES) - 1.0001)
+    values, parts = np.empty((len(places), count)), np.zeros((-(-count // _BLOCK), PARTS * _BLOCK), np.float32)
+    scores = np.empty(_BLOCK, np.float32)
     for step in range(len(places)):
-        own, table, out = noise[places[step] : places[step] + count], quantiles[step], values[step]
-        for path in range(count):
-            scores[path] = surprises[step] * own[path]
-        for part in range(1, PARTS):  # white noise leaves nothing to expect
-            loading, gain, persistence = loadings[step, part], gains[step, part], np.float32(PERSISTENCE[part])
-            for path in range(count):
-                scores[path] += loading * parts[part, path]
-                parts[part, path] = persistence * (parts[part, path] + gain * own[path])
-        for path in range(count):
-            place = (scores[path] + np.float32(WIDEST_SCORE)) * np.float32(SCORES_PER_UNIT)
-            place = min(place, highest) if place > lowest else lowest
-            below[path] = np.int32(place)
-            scores[path] = place - np.float32(np.int32(place))
-        for path in range(count):
-            low = table[below[path]]
-            out[path] = low + scores[path] * (table[below[path] + np.uint32(1)] - low)
+        for block in range(len(parts)):
+            first, end = block * _BLOCK, min((block + 1) * _BLOCK, count)
+            own = noise[places[step] + first : places[step] + end]
+            _advance(parts[block], loadings[step], gains[step], surprises[step], own, scores)
+            _look_up(quantiles[step], scores, values[step, first:end])
     return values
+
+
+@helper
+def _advance(parts: Floats, loadings: Floats, gains: Floats, surprise: float, noise: Floats, scores: Floats) -> None:
+    for path in range(len(noise)):
+        shock = noise[path]
+        score = surprise * shock
+        for part in range(1, PARTS):  # white noise leaves nothing to expect
+            expected = parts[part * _BLOCK + path]
+            score += loadings[part] * expected
+            parts[part * _BLOCK + path] = np.float32(PERSISTENCE[part]) * (expected + gains[part] * shock)
+        place = (score + np.float32(WIDEST_SCORE)) * np.float32(SCORES_PER_UNIT)
+        scores[path] = min(place, np.float32(len(SCORES) - 1.0001)) if place > 0 else np.float32(0)
+
+
+@helper
+def _look_up(quantiles: Floats, places: Floats, values: Floats) -> None:
+    for path in range(len(values)):
+        below = np.uint32(np.int32(places[path]))
+        low, high = quantiles[below], quantiles[below + np.uint32(1)]
+        values[path] = low + (places[path] - np.float32(np.int32(places[path]))) * (high - low)

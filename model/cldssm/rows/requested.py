@@ -49,7 +49,8 @@ def _place_requested(controls: Floats, data: Any, steps: Ints, grid: Grid, setti
         raise InvalidInputError("this stream has no controls; leave `controls` out, or declare them in its settings")
     # Named rows may be cut from the user's whole table, targets included.
     named = isinstance(data, pd.DataFrame) or (isinstance(data, Sequence) and isinstance(data[0], Mapping))
-    batch = _read_whole(data, settings.controls + settings.targets * named, settings, "controls")
+    latest = None if grid.step else int(steps[0]) * SECOND  # so that step 2000 is not read as a year
+    batch = _read_whole(data, settings.controls + settings.targets * named, settings, "controls", latest)
     values = batch.values[:, : len(settings.controls)]
     if batch.times is None or (grid.step is None and grid.anchor):
         places = np.arange(skipped, min(skipped + len(values), len(steps)))
@@ -73,9 +74,9 @@ def _fill(controls: Floats, places: Ints, values: Floats) -> None:
     controls[places] = np.where(np.isnan(values), controls[places], values)
 
 
-def _read_whole(data: Any, columns: list[str], settings: Settings, name: str) -> Batch:
+def _read_whole(data: Any, columns: list[str], settings: Settings, name: str, latest: int | None = None) -> Batch:
     """A forecast from part of what was sent would mislead, so any fault refuses the request."""
-    batch = read_rows(data, columns, settings.timezone)
+    batch = read_rows(data, columns, settings.timezone, latest)
     if batch.errors:
         row, column, cause = batch.errors[0]
         raise InvalidInputError(f"{name} row {row}{f', column {column!r}' if column else ''}: {cause}")

@@ -73,6 +73,7 @@ def choices(table: "Table") -> dict[str, object]:
         "Series": table.series and f"{table.series} ({listed([str(name) for name in table.frames])})",
         "Targets": listed(table.targets),
         "Controls": listed(table.controls),
+        "Counters": listed(table.counters),
         "Missing": counted(missing, "value") if missing else None,
         "Not used": listed(table.ignored),
     }

@@ -73,7 +73,7 @@ def forecast(
 def _future_controls(file: Path, client: "Client", names: list[str], reading: dict[str, Any]) -> dict[str, Any]:
     """By stream. A series of a long table belongs to the stream whose name ends in it."""
     first = client.stream(names[0])
-    table = read_file(file, step=first.step, timezone=first.timezone, **reading)
+    table = read_file(file, known=first, **reading)
     warn(table.warnings + unused_lines(table.rejected))
     frames = {series: frame.drop(columns=first.targets, errors="ignore") for series, frame in table.frames.items()}
     if not table.series:

@@ -11,7 +11,8 @@ from cldssm.arrays import Ints
 from cldssm.forecast import long_frame
 from cldssm.rows.intake.shapes import frame_or_list, time_names
 from cldssm.time.durations import HOUR
-from cldssm.time.parsing import NO_TIME, read_time_cells, read_time_column
+from cldssm.time.parsing import read_times
+from cldssm.time.stamps import NO_TIME
 
 _BATCH_ROWS = 10_000
 _BATCH_CELLS = 100_000  # with the longest names, still under the default limit on a body
@@ -46,16 +47,16 @@ def _time_order(rows: pd.DataFrame | list[Any]) -> Ints:
     stamps, order = None, np.arange(len(rows))
     if isinstance(rows, pd.DataFrame):
         if names := time_names(rows.columns):
-            stamps = read_time_column(rows[names[0]], names[0], {})
+            stamps = read_times(rows[names[0]])
     elif isinstance(rows[0], dict) and (names := time_names(rows[0])):
-        stamps = read_time_cells([row.get(names[0]) if isinstance(row, dict) else None for row in rows], names[0], {})
+        stamps = read_times([row.get(names[0]) if isinstance(row, dict) else None for row in rows])
     if stamps is None:
         return order
     for candidate in (order, order[::-1]):
         times = stamps.micros[candidate]
         times = times[times != NO_TIME]
         # Only their order tells the two passes of a repeated local hour apart, so it is kept where it can be.
-        if np.all(np.maximum.accumulate(times) - times <= (_CLOCK_CHANGE if len(stamps.local) else 0)):
+        if np.all(np.maximum.accumulate(times) - times <= (_CLOCK_CHANGE if stamps.local.any() else 0)):
             return candidate
     return np.argsort(stamps.micros, kind="stable")
 
