@@ -120,5 +120,5 @@ def test_a_pattern_forecasts_closes_exports_and_deletes_many_streams(cldssm, run
     assert "--force" in on_all("export", "saved", code=1).stderr
     assert "3 streams" in on_all("delete", input="n\n", code=1).stderr
     on_all("delete", "--yes")
-    assert "no stream matches" in on_all("forecast", code=2).stderr
+    assert "there is no stream" in on_all("forecast", code=2).stderr
     assert cldssm("streams", "--json")["rows"] == 300

@@ -46,7 +46,9 @@ def path_count(question: Question, steps: int, targets: int) -> int:
             "values; ask for fewer samples, a shorter horizon or only some targets"
         )
     tail = min((min(level, 1 - level) for level in question.levels), default=1)
-    return int(min(max(USUAL_PATHS, _PATHS_IN_A_TAIL / tail), MAX_SUMMARY_PATHS, allowed))
+    # Without an aggregate or a threshold, only a counter's quantiles need paths, and those are sorted at every step.
+    usual = USUAL_PATHS if question.aggregate or question.has_threshold else USUAL_PATHS // 2
+    return int(min(max(usual, _PATHS_IN_A_TAIL / tail), MAX_SUMMARY_PATHS, allowed))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from functools import cache
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cldssm.arrays import Floats, Ints
 from cldssm.combiner.dependence import Dependence
@@ -17,7 +18,7 @@ WIDEST_SCORE, SCORES_PER_UNIT = 4, 5
 SCORES = np.linspace(-WIDEST_SCORE, WIDEST_SCORE, 2 * WIDEST_SCORE * SCORES_PER_UNIT + 1)
 LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
 MAX_SUMMARY_PATHS = 20_000
-_BLOCK = 256
+_BLOCK = 256  # paths; a fixed distance between the parts lets one vectorised loop advance them all
 _POOL = 2**18
 _STRIDE = 162_013  # odd, and the golden section of the pool, so that the steps' places lie far apart
 _INDEPENDENT_ERRORS = 4  # the prior on the correlation between targets, as a number of errors
@@ -97,13 +98,13 @@ def _draw(variances: Floats, quantiles: Floats, noise: Floats, places: Ints, cou
     """(step, path). A step's noise is `count` numbers of `noise`, from its place on."""
     loadings, gains, surprises = _innovations(variances, len(places))
     values, parts = np.empty((len(places), count)), np.zeros((-(-count // _BLOCK), PARTS * _BLOCK), np.float32)
-    scores = np.empty(_BLOCK, np.float32)
+    scores, below = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.uint32)
     for step in range(len(places)):
         for block in range(len(parts)):
             first, end = block * _BLOCK, min((block + 1) * _BLOCK, count)
             own = noise[places[step] + first : places[step] + end]
             _advance(parts[block], loadings[step], gains[step], surprises[step], own, scores)
-            _look_up(quantiles[step], scores, values[step, first:end])
+            _look_up(quantiles[step], scores, below, values[step, first:end])
     return values
 
 
@@ -116,13 +117,16 @@ def _advance(parts: Floats, loadings: Floats, gains: Floats, surprise: float, no
             expected = parts[part * _BLOCK + path]
             score += loadings[part] * expected
             parts[part * _BLOCK + path] = np.float32(PERSISTENCE[part]) * (expected + gains[part] * shock)
-        place = (score + np.float32(WIDEST_SCORE)) * np.float32(SCORES_PER_UNIT)
-        scores[path] = min(place, np.float32(len(SCORES) - 1.0001)) if place > 0 else np.float32(0)
+        scores[path] = score
 
 
 @helper
-def _look_up(quantiles: Floats, places: Floats, values: Floats) -> None:
+def _look_up(quantiles: Floats, scores: Floats, below: NDArray[np.uint32], values: Floats) -> None:
+    """In two loops, since only the first can be vectorised. `below` is room to work in."""
     for path in range(len(values)):
-        below = np.uint32(np.int32(places[path]))
-        low, high = quantiles[below], quantiles[below + np.uint32(1)]
-        values[path] = low + (places[path] - np.float32(np.int32(places[path]))) * (high - low)
+        place = (scores[path] + np.float32(WIDEST_SCORE)) * np.float32(SCORES_PER_UNIT)
+        place = min(place, np.float32(len(SCORES) - 1.0001)) if place > 0 else np.float32(0)
+        below[path], values[path] = np.int32(place), place - np.float32(np.int32(place))
+    for path in range(len(values)):
+        low = quantiles[below[path]]
+        values[path] = low + values[path] * (quantiles[below[path] + np.uint32(1)] - low)

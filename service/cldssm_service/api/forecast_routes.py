@@ -9,12 +9,13 @@ from pydantic import ConfigDict, Field
 from cldssm.questions.question import Keys, Question
 from cldssm_service import limits
 from cldssm_service.answers.forecasts import ControlsReport, ForecastAnswer
-from cldssm_service.api.batches import Outcomes, each, outcome
+from cldssm_service.api.batches import Outcomes, outcome
 from cldssm_service.api.bodies import asks, read_json, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import Addressed, ControlsBody, NoQuery, RowList, Strict
 from cldssm_service.spreadsheet import as_csv, forecast_table
 from cldssm_service.streams.forecasts import Allowance, forecast, store_controls
+from cldssm_service.streams.together import each
 
 router = APIRouter(tags=["forecasts"])
 

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from cldssm_service.tables import Table
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # a terminal would obey them
@@ -77,13 +75,3 @@ def choices(table: "Table") -> dict[str, object]:
         "Missing": counted(missing, "value") if missing else None,
         "Not used": listed(table.ignored),
     }
-
-
-def progress_bar() -> "Progress":
-    """It shows only on a terminal, and leaves nothing behind."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)

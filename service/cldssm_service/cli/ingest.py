@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from cldssm.errors import ConflictError
+from cldssm.progress import progress_bar
 from cldssm.time.durations import Duration
 from cldssm_service.cli import options as opt
-from cldssm_service.cli.display import choices, counted, print_facts, print_json, progress_bar, say, warn
+from cldssm_service.cli.display import choices, counted, print_facts, print_json, say, warn
 from cldssm_service.cli.exits import ExitCode
 from cldssm_service.cli.files import File, Reading, clock_of, read_bytes, unused_lines, with_file_options
 from cldssm_service.cli.tasks import describe_job, wait_for

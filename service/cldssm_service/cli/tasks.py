@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cldssm.progress import progress_bar
 from cldssm_service.cli import options as opt
-from cldssm_service.cli.display import counted, plain, print_json, progress_bar, say
+from cldssm_service.cli.display import counted, plain, print_json, say
 
 if TYPE_CHECKING:
     from cldssm_service.client import Client, Job

@@ -71,7 +71,7 @@ class Client:
         """
         report, key = IngestReport(stream=stream), key or uuid4().hex
         for number, part in enumerate(in_batches(data)):
-            body = _given(observations=part.rows, controls=list(controls) or None, task=task)
+            body = _given(observations=part.rows, controls=list(controls) or None, task=task, upload=key)
             body["close"] = close and part.is_last
             headers = {"Idempotency-Key": f"{key}.{number}"}
             answer = IngestReport(**self._call("POST", "/ingest", stream, body, headers=headers))
