@@ -1,9 +1,10 @@
-"""Kill APIs, workers and Redis at random moments while clients ingest, retry and close; then audit every stream.
+"""Kill APIs, workers and Redis at random moments while clients ingest, retry, close and roll back; then audit every stream.
 
     python -m benchmarks.faults --store redis --kills 100
 
 The audit replays each stream's acknowledged rows through the library, with the same task boundaries. The service's
 forecast matches it only if no row was lost or counted twice and every task was learned exactly once.
+Now and then a client closes a batch in the wrong unit and rolls it back, which must leave no trace.
 """
 
 import argparse
@@ -33,6 +34,7 @@ DEFAULTS = {"training": {"steps": 2}, "horizon": 8}
 CLIENTS = 4
 BATCHES_PER_STREAM = 60
 CLOSE_CHANCE = 0.04
+MISTAKE_CHANCE = 0.03
 CLIENT_PAUSE = 0.05
 KILL_PAUSE = (0.2, 1.2)
 
@@ -82,6 +84,18 @@ def rows_of(timed, first, end):
     return hourly(first, end) if timed else [{"load": row["load"]} for row in hourly(first, end)]
 
 
+def make_and_undo_a_mistake(api, timed, first, wait):
+    """The rollback names its version, so that it can be sent again. It may come before the task is learned, or after."""
+    good = api.send("POST", "/tasks/close", wait=START_SECONDS - 10).json()
+    state = api.describe()
+    if state["raw_rows"] or not good["published"] or good["model_version"] != state["model_version"]:
+        return
+    rows = [row | {"load": 1000 * row["load"]} for row in rows_of(timed, first, first + 12)]
+    job = api.ingest(rows, key=f"wrong {state['tasks_closed']}", close=True)["closed"]
+    api.job(job["number"], wait=wait)
+    api.rollback(version=state["model_version"])
+
+
 def run_client(number, ports, seed, stop):
     """Gives the acknowledged rows by stream, and the number of retries. Odd clients send times, and the rest keys."""
     chance, replicas, timed, sent = random.Random(f"{seed} {number}"), Replicas(ports, number), number % 2 == 1, {}
@@ -95,6 +109,8 @@ def run_client(number, ports, seed, stop):
                 sent[api.name], first = (timed, end), end
                 if chance.random() < CLOSE_CHANCE:
                     api.send("POST", "/tasks/close").raise_for_status()
+                if chance.random() < MISTAKE_CHANCE:
+                    make_and_undo_a_mistake(api, timed, end, wait=chance.choice([0, START_SECONDS - 10]))
                 if stop.wait(CLIENT_PAUSE):
                     break
     return sent, replicas.retries
@@ -113,6 +129,7 @@ def audit(ports, name, timed, acknowledged):
         jobs = [api.job(job["number"], wait=START_SECONDS - 10) for job in api.jobs()]
         assert all(job["status"] == "done" for job in jobs), (name, jobs)
         state = api.describe()
+    every_job, jobs = jobs, [job for job in jobs if not job["undone"]]
     assert state["rows"] == acknowledged == sum(job["rows"] for job in jobs) + state["raw_rows"], (name, state)
     reference, first = cldssm.Forecaster(targets=["load"], **DEFAULTS), 0
     for job in jobs:
@@ -123,7 +140,7 @@ def audit(ports, name, timed, acknowledged):
         with connect(Replicas([port], 0)) as http:
             served = Api(http, name).forecast(horizon=8)["forecast"]["load"]["mean"]
         np.testing.assert_array_equal(served, reference.forecast(8).mean[:, 0], err_msg=name)
-    return jobs
+    return every_job
 
 
 def deploy(store, folder, stack):
@@ -168,6 +185,7 @@ def run(store, kills, seed):
         "rows": sum(rows for _, rows in streams.values()),
         "retried_requests": sum(retries for _, retries in outcomes),
         "tasks": len(jobs),
+        "rollbacks": sum(job["undone"] for job in jobs),
         "tasks_taken_over": sum(job["attempts"] > 1 for job in jobs),
     }
 

@@ -140,3 +140,35 @@ def test_many_streams_in_one_call_succeed_or_fail_alone(api, twin, http):
     statuses, (detail, answer) = call("forecast", bad, good | {"horizon": 24})
     assert (statuses, answer["forecast"]) == ([404, 200], api.forecast()["forecast"])
     assert "POST /ingest" in detail
+
+
+def test_a_dry_run_answers_as_the_send_does_and_stores_nothing(api):
+    def upload(rows, **query):
+        text = "time,load,note\n" + "".join(f"{row['time']},{row['load']},{row.get('note', '')}\n" for row in rows)
+        return checked(api.http.post("/ingest", content=text, headers=CSV, params={"stream": api.name} | query))
+
+    assert upload(hourly(0, 10), dry_run=True, close=True)["created"]["targets"] == ["load"]
+    api.describe(404)
+    upload(hourly(0, 5) + hourly(6, 10), close=True, decimal=".")
+    assert api.describe()["file_options"] == {"stream": api.name, "decimal": "."}
+    rows = hourly(4, 12, note="any text")
+    preview = upload(rows, dry_run=True)
+    assert (counts(preview), api.describe()["rows"]) == ({"accepted": 2, "duplicate": 5, "late": 1}, 9)
+    assert (preview["first_time"], preview["sample"]["time"][-2:]) == (at(4), [at(10), at(11)])
+    assert preview == upload(rows)
+
+
+def test_a_new_series_among_known_ones_gets_their_roles(http, stream):
+    def upload(names, first, **query):
+        rows = [f"{name},{at(hour)},{hour},{hour % 2}\n" for name in names for hour in range(first, first + 5)]
+        text = "unique_id,ds,y,price\n" + "".join(rows)
+        return checked(http.post("/ingest", content=text, headers=CSV, params={"stream": stream} | query))["results"]
+
+    upload("b", 0, control="price", timezone="Europe/Berlin")
+    new, known = (one["result"]["created"] for one in upload("ab", 5))
+    assert (new["targets"], new["controls"], new["timezone"], known) == (["y"], ["price"], "Europe/Berlin", None)
+
+
+def test_a_late_batch_closes_nothing(api):
+    api.learn(hourly(10, 20))
+    assert api.ingest(hourly(0, 10), close=True)["closed"] is None

@@ -35,11 +35,6 @@ def claim(service, **options):
     return service.run(claim_next(service.store, "s", service.config.model_copy(update=options)))
 
 
-def work_off(service):
-    while service.work("s"):
-        pass
-
-
 def statuses(api):
     return [job["status"] for job in api.jobs()]
 
@@ -48,15 +43,15 @@ def test_a_job_that_keeps_failing_is_parked_and_can_be_retried(service, api, mon
     api.ingest(hourly(0, 30), close=True)
     with monkeypatch.context() as patch:
         fail_training(patch)
-        work_off(service)
+        service.work_off("s")
     api.ingest(hourly(30, 60), close=True)
-    work_off(service)
+    service.work_off("s")
     assert statuses(api) == ["failed", "done"]
     assert "the loss is not finite" in api.job(1)["error"]
     assert [api.describe()[key] for key in ("rows", "raw_rows", "failed_tasks")] == [60, 30, 1]
     assert 'cldssm_tasks{status="failed"} 1.0' in api.http.get("/metrics").text
     api.call("POST", "/tasks/1/retry", None, 202)
-    work_off(service)
+    service.work_off("s")
     assert (statuses(api), api.job(1)["error"]) == (["done", "done"], None)
     assert [api.describe()[key] for key in ("rows", "raw_rows", "failed_tasks")] == [60, 0, 0]
     api.call("POST", "/tasks/1/retry", None, 409)
@@ -66,7 +61,7 @@ def test_a_job_that_kills_its_workers_is_parked_and_can_be_discarded(service, ap
     api.ingest(hourly(0, 30), close=True)
     for _ in range(claims.MAX_DEATHS):
         assert claim(service, lease_seconds=-1)
-    work_off(service)
+    service.work_off("s")
     assert (api.job(1)["status"], api.describe()["raw_rows"]) == ("failed", 30)
     assert "died" in api.job(1)["error"]
     assert api.call("DELETE", "/tasks/1")["discarded"]
@@ -76,7 +71,7 @@ def test_a_job_that_kills_its_workers_is_parked_and_can_be_discarded(service, ap
 def test_a_worker_that_wakes_after_its_job_was_taken_over_changes_nothing(service, api):
     api.ingest(hourly(0, 30), close=True)
     sleeper = claim(service, lease_seconds=-1)
-    work_off(service)
+    service.work_off("s")
     before = api.describe()
     with pytest.raises(LostClaimError):
         service.run(sleeper.finish(Learned(b"stale", published=True)))
@@ -130,7 +125,7 @@ def test_a_discarded_task_is_a_gap(service, api):
         twin.ingest(hourly(first, first + 20), close=True)
         service.work("twin")
     api.call("DELETE", "/tasks/2")
-    work_off(service)
+    service.work_off("s")
     assert api.numbers() == twin.numbers()
     assert "rollback" in api.call("DELETE", "/tasks/1", None, 409)["detail"]
 
@@ -140,7 +135,7 @@ def test_a_job_starts_again_if_the_settings_changed_under_it(service, api):
     running = claim(service)
     api.put(200, strength=2)
     assert not service.run(running.finish(Learned(b"from the old settings", published=True)))
-    work_off(service)
+    service.work_off("s")
     assert (api.job(1)["status"], api.job(1)["attempts"]) == ("done", 2)
 
 

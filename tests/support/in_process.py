@@ -41,6 +41,10 @@ class InProcess(httpx.BaseTransport):
         """Let a worker make one attempt at the stream's next task. False if it found none."""
         return self.run(learn_next(self.store, name, self.config, asyncio.Event()))
 
+    def work_off(self, name):
+        while self.work(name):
+            pass
+
     def settle(self):
         """Let the work in the background end."""
         self.run(self.streams.settle())

@@ -9,6 +9,8 @@ from cldssm.errors import ConflictError
 from cldssm_service.errors import NotFoundError
 from cldssm_service.streams.record import Job, Record, Span, Version
 
+EMPTY_MODEL_AGE = 4  # times the stream's own, since any learned state is a much better way back
+
 
 class Undo(NamedTuple):
     target: Version
@@ -70,9 +72,10 @@ def _least_missed(versions: list[Version], most: int) -> int:
     for place, (version, following) in enumerate(pairwise(versions)):
         if version.back == following.back:
             return place
-    ids = [0, *(version.id for version in versions)]
-    older = range(len(versions) - (most // 2 + 1))
-    return min(older, key=lambda place: (ids[place + 2] - ids[place]) / (ids[-1] - ids[place]))
+    # The ages of the two neighbours say how wide a gap it would leave.
+    newest = versions[-1].id
+    ages = [EMPTY_MODEL_AGE * newest, *(newest + 1 - version.id for version in versions)]
+    return min(range(len(versions) - (most // 2 + 1)), key=lambda place: ages[place] / ages[place + 2])
 
 
 def undo_of_last_request(record: Record) -> Undo:
