@@ -28,6 +28,9 @@ class Batch:
     errors: list[RowError] = field(default_factory=list)  # one for each rejected row
     warnings: list[str] = field(default_factory=list)
 
+    def __len__(self) -> int:
+        return len(self.values)
+
 
 @dataclass(frozen=True)
 class Rows:
