@@ -26,14 +26,12 @@ def visit(browser, server_url):
     """Opens the dashboard, and fails the test on a script's error or on a request to another server."""
     faults = []
 
-    def open_page(stream=None, url=server_url, routes=(), **options):
+    def open_page(stream=None, url=server_url, address=None, **options):
         page = pages.enter_context(browser.new_context(timezone_id="America/New_York", **options)).new_page()
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(f"{url}/") or faults.append(request.url))
-        for pattern, handler in dict(routes).items():
-            page.route(pattern, handler)
-        page.goto(f"{url}/#{urlencode({'stream': stream} if stream else {})}")
+        page.goto(f"{url}/#{urlencode(({'stream': stream} if stream else {}) | (address or {}))}")
         return page
 
     with ExitStack() as pages:

@@ -1,69 +1,40 @@
-"""What the dashboard does."""
+"""What the buttons on a stream's page do."""
+
+import re
 
 from playwright.sync_api import expect
 
+from tests.dashboard.page import press
 from tests.support.api import Api, hourly
 
-METER = "Export\n\nDatum;Last;Wärme;Notiz\n" + "".join(
-    f"{day:02}.01.2024;{'kaputt' if day == 5 else f'{day},5'};{day % 3};ok\n" for day in range(1, 13)
-)
 
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def choose_file(page, name, text):
-    press(page, "Upload a file")
-    page.get_by_label("File", exact=True).set_input_files({"name": name, "mimeType": "", "buffer": text.encode()})
-    return page.get_by_role("dialog")
-
-
-def test_close_a_task_and_roll_back(visit, api):
+def test_close_a_task_and_roll_back_to_the_empty_model(visit, api):
     api.learn(hourly(0, 200))
     api.ingest(hourly(200, 400))
     page = visit(api.name)
     dialog = page.get_by_role("dialog")
-    expect(page.get_by_role("button", name="Roll back")).to_be_disabled()
     press(page, "Close task")
     press(dialog, "Close task")
     expect(page.locator("#tiles")).to_contain_text("Version 2")
     press(page, "Roll back")
+    ways = [
+        "Before the last upload or close: undo 1 task, with the rows after 2024-01-09 07:00",
+        re.compile(r"Version 1: rows to 2024-01-09 07:00, learned \d{4}-\d\d-\d\d \d\d:\d\d$"),
+        "The empty model",
+    ]
+    expect(dialog.get_by_role("option")).to_have_text(ways)
     page.keyboard.press("Enter")  # the focus starts on Cancel
     expect(dialog).to_be_hidden()
     assert api.describe()["model_version"] == 2
     press(page, "Roll back")
     press(dialog, "Roll back")
-    expect(page.locator("#tiles")).to_contain_text("Version 1")
+    expect(page.locator("#jobs .badge")).to_have_text(["Rolled back", "Learned"])
     assert api.describe()["model_version"] == 1
-
-
-def test_an_upload_is_shown_before_anything_is_stored(visit, api):
-    page = visit("absent")
-    dialog = choose_file(page, f"{api.name}.csv", METER)
-    expect(dialog.get_by_role("alert")).to_contain_text("can be read day first or month first")
-    expect(dialog.get_by_role("button", name="Send rows")).to_be_disabled()
-    dialog.get_by_label("Order of dates").select_option("Day first")
-    expect(dialog).to_contain_text("Datum (day first)")
-    expect(dialog).to_contain_text("Line 8, column “Last”: 'kaputt' is not a number")
-    press(dialog, "Leave all out")
-    expect(dialog.get_by_role("alert")).to_have_text("Choose a column to forecast.")
-    dialog.get_by_label("Last").select_option("target")
-    dialog.get_by_label("Wärme").select_option("control")
-    expect(dialog.locator(".facts")).to_contain_text("TargetsLastControlsWärmeNot usedNotiz")
-    api.describe(404)
-    press(dialog, "Send rows")
-    expect(dialog).to_contain_text("11 rows accepted, 1 rejected. Task 1 is closed")
-    press(dialog, "Done")
-    expect(page.get_by_role("heading", level=1)).to_have_text(api.name)
-    stream = api.describe()
-    assert (stream["targets"], stream["controls"], stream["step"]) == (["Last"], ["Wärme"], "P1D")
-
-    rows = "".join(f"{site},2024-01-{day:02},{day}\n" for site in ("a", "<b>") for day in range(1, 10))
-    choose_file(page, f"{api.name}.csv", f"unique_id,ds,y\n{rows}")
-    press(dialog, "Send rows")
-    expect(dialog).to_contain_text("2 streams: 18 rows accepted")
-    assert Api(api.http, f"{api.name}/<b>").describe()["rows"] == 9
+    press(page, "Roll back")
+    dialog.get_by_label("Go back to").select_option("The empty model")
+    press(dialog, "Roll back")
+    expect(page.get_by_role("status")).to_have_text("The model is empty again.")
+    assert api.ingest(hourly(0, 400))["accepted"] == 400
 
 
 def as_failed(route):
@@ -81,9 +52,9 @@ def test_from_a_locked_and_empty_server_to_a_failed_task_and_an_outage(visit, st
         page.keyboard.press("Enter")
         expect(page.get_by_text(answer)).to_be_visible()
     with server.client(headers={"Authorization": "Bearer secret"}) as http:
-        assert http.post("/dashboard/preview", content=METER, headers={"Authorization": ""}).status_code == 401
         api = Api(http, "plant")
         api.ingest(hourly(0, 50), close=True)
+        page.get_by_role("link", name="plant").click()
         expect(page.locator("#jobs")).to_contain_text("Queued")
         page.route("**/tasks?*", as_failed)
         expect(page.locator("#jobs")).to_contain_text("<b>out of memory")

@@ -4,12 +4,14 @@ import gzip
 import hashlib
 from functools import cache
 from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-router = APIRouter()
+router = APIRouter(include_in_schema=False)
+
+STATIC = Path(__file__).with_name("static")
 
 # Plotly adds its rules by script to an empty <style>, so the hash of the empty text is all that it needs.
 # Its sheet for maps stays blocked, which the browser's console mentions.
@@ -38,7 +40,7 @@ def page(request: Request) -> Response:
     return static_file(request, "index.html")
 
 
-@router.get("/static/{name}")
+@router.get("/static/{name:path}")
 def static_file(request: Request, name: str) -> Response:
     asset = _asset(name)
     headers, media_type = HEADERS | {"ETag": asset.etag}, MEDIA_TYPES.get(PurePath(name).suffix)
@@ -51,8 +53,8 @@ def static_file(request: Request, name: str) -> Response:
 
 @cache
 def _asset(name: str) -> Asset:
-    known = {file.name: file for file in (files(__package__) / "static").iterdir()}
-    known["plotly.js"] = files("plotly") / "package_data" / "plotly.min.js"
+    plotly = files("plotly") / "package_data" / "plotly.min.js"
+    known = {file.relative_to(STATIC).as_posix(): file for file in STATIC.rglob("*.*")} | {"plotly.js": plotly}
     if name not in known:
         raise HTTPException(404)
     content = known[name].read_bytes()

@@ -1,15 +1,22 @@
-// Numbers and times as text.
+// Numbers and names as text.
 
 const NAMES_SHOWN = 6;
-const ABSENT = "–";
-const clocks = new Map();
+export const ABSENT = "–";
 
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${/[.?]$/.test(text) ? "" : "."}`;
+/** @param {string} text */
+export const capitalised = (text) => `${text[0].toUpperCase()}${text.slice(1)}`;
+/** @param {string} text */
+export const sentence = (text) => `${capitalised(text)}${/[.?…]$/.test(text) ? "" : "."}`;
+/** @param {number} value */
 export const whole = (value) => value.toLocaleString("en");
+/** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+/** @param {number | null} share */
 export const percent = (share) => (share == null ? ABSENT : `${Math.round(100 * share)}%`);
-export const signedPercent = (share) => (share >= 0.005 ? "+" : "") + percent(share);
+/** @param {number | null} share */
+export const signedPercent = (share) => (share != null && share >= 0.005 ? "+" : "") + percent(share);
 
+/** @param {number | null} value */
 export function number(value, digits = 4) {
   if (value == null) return ABSENT;
   const size = Math.abs(value);
@@ -18,34 +25,37 @@ export function number(value, digits = 4) {
   return value.toLocaleString("en", { maximumSignificantDigits: digits });
 }
 
-/** Enough digits to show a change of `spread` in `value`, as in 50.013 Hz. */
+/**
+ * Enough digits to show a change of `spread` in `value`, as in 50.013 Hz.
+ * @param {number} value @param {number} spread
+ */
 export function digitsFor(value, spread) {
   const finer = spread ? Math.ceil(Math.log10(Math.abs(value / spread))) : 0;
   return Math.min(Math.max(finer + 2, 4), 15);
 }
 
+/**
+ * The mean at one step of a forecast, and its 80% interval.
+ * @param {TargetForecast} forecast @param {number} at
+ */
+export function estimate({ mean, quantiles }, at) {
+  const [low, high] = [quantiles["0.1"][at], quantiles["0.9"][at]];
+  const digits = digitsFor(high, high - low);
+  return { mean: number(mean[at], digits), interval: `80%: ${number(low, digits)} to ${number(high, digits)}` };
+}
+
+/** @param {string[]} names */
 export function listed(names, most = NAMES_SHOWN) {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${whole(names.length - most)} more` : "");
 }
 
-/** PT10M as "10 minutes". A duration of several parts stays as it is. */
+/**
+ * PT10M as "10 minutes". A duration of several parts stays as it is.
+ * @param {string} iso
+ */
 export function duration(iso) {
   const [, clock, count, letter] = /^P(T?)([\d.]+)([A-Z])$/.exec(iso) ?? [];
+  /** @type {Record<string, string>} */
   const units = clock ? { H: "hour", M: "minute", S: "second" } : { Y: "year", M: "month", W: "week", D: "day" };
   return units[letter] ? counted(Number(count), units[letter]) : iso;
-}
-
-/** What the clock in `zone` shows at an ISO time, as the milliseconds at which a UTC clock shows the same. */
-export function wallClock(time, zone) {
-  const instant = Date.parse(time);
-  if (zone === "UTC") return instant;
-  if (!clocks.has(zone)) clocks.set(zone, Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" }));
-  const [, sign, hours, minutes] = /GMT([-+])(\d+):(\d+)/.exec(clocks.get(zone).format(instant)) ?? ["", "+", 0, 0];
-  return instant + Number(`${sign}60000`) * (60 * hours + Number(minutes));
-}
-
-/** A time on the stream's clock, or a step number. */
-export function moment(time, zone) {
-  if (typeof time === "number") return `step ${whole(time)}`;
-  return new Date(wallClock(time, zone)).toISOString().replace("T", " ").replace(/(:00)?\.000Z$|Z$/, "");
 }

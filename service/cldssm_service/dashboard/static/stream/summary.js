@@ -1,26 +1,31 @@
 // A stream's heading, and the tiles below it.
 
-import { byId, element, fill } from "./dom.js";
-import { counted, digitsFor, duration, listed, moment, number, percent, signedPercent } from "./format.js";
+import { moment } from "../clock.js";
+import { byId, element, fill, small } from "../dom.js";
+import { ABSENT, counted, duration, estimate, listed, percent, signedPercent } from "../format.js";
+import { stateBadges } from "../overview/streams.js";
 import { coverageTone, overall, skillTone } from "./scores.js";
 
-export function showSummary(stream, target, forecast) {
+/** @param {Stream} stream @param {import("./outlook.js").Outlook} outlook */
+export function showSummary(stream, { question: { target }, answers }) {
   const bands = stream.performance[target];
   const [skill, coverage] = [overall(bands, "skill"), overall(bands, "coverage")];
+  const next = answers ? estimate(answers.plain.forecast[target], 0) : { mean: ABSENT, interval: "no forecast" };
   const unscored = "too early to tell";
   fill(byId("name"), stream.name);
-  fill(byId("about"), about(stream));
-  showFaults(stream.faults);
+  fill(byId("about"), stateBadges(stream), about(stream));
+  showFaults(stream);
   fill(
     byId("tiles"),
-    tile(`Next ${target}`, ...nextValue(forecast?.forecast[target])),
-    tile("Skill", signedPercent(skill), skill == null ? unscored : "against a naive forecast", skillTone(skill)),
+    tile(`Next ${target}`, next.mean, next.interval),
+    tile("Skill", signedPercent(skill), skill == null ? unscored : "against seasonal naive", skillTone(skill)),
     tile("Coverage", percent(coverage), coverage == null ? unscored : "of the 80% interval", coverageTone(coverage)),
     tile("Model", stream.status === "ready" ? `Version ${stream.model_version}` : "Warming up", learning(stream)),
     tile("Open task", counted(stream.open_task.rows, "row"), stream.open_task.name ?? "new rows join it"),
   );
 }
 
+/** @param {Stream} stream */
 function about(stream) {
   const facts = [
     counted(stream.rows, "row"),
@@ -31,25 +36,21 @@ function about(stream) {
   return facts.filter(Boolean).join(" · ");
 }
 
-function nextValue(series) {
-  if (!series) return [number(null), "no forecast"];
-  const [low, high] = [series.quantiles["0.1"][0], series.quantiles["0.9"][0]];
-  const digits = digitsFor(high, high - low);
-  return [number(series.mean[0], digits), `80%: ${number(low, digits)} to ${number(high, digits)}`];
-}
-
+/** @param {Stream} stream */
 function learning(stream) {
   if (stream.pending_tasks) return `${counted(stream.pending_tasks, "task")} to learn`;
   if (stream.failed_tasks) return `${counted(stream.failed_tasks, "task")} failed`;
   return `${counted(stream.tasks_closed, "task")} closed`;
 }
 
-function tile(label, value, note, tone = null) {
-  const figure = [element("strong", { class: tone }, value), element("small", { class: "soft" }, note)];
+/** @param {string} label @param {string} value @param {string} note @param {string | null} [tone] */
+function tile(label, value, note, tone) {
+  const figure = [element("strong", { class: tone }, value), small(note)];
   return element("div", { class: "card" }, element("dt", {}, label), element("dd", {}, figure));
 }
 
-function showFaults({ count, recent }) {
+/** @param {Stream} stream */
+function showFaults({ faults: { count, recent } }) {
   byId("faults").hidden = !count;
-  fill(byId("faults"), `${counted(count, "fault")} in line protocol. The latest: ${recent.at(-1)}`);
+  fill(byId("faults"), `${counted(count, "fault")} in an agent's writes. The latest: ${recent.at(-1)}`);
 }
