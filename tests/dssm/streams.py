@@ -42,5 +42,10 @@ def forecast(model, rows, context=20):
     return model.forecast(model.start(rows[:context], 8), future.steps[0], future.days, future.controls, [0.1, 0.9])
 
 
+def follow(model, state, rows, lanes=1):
+    controls, restart = rows.controls[:, None].repeat(lanes, axis=1), np.zeros((len(rows), lanes), bool)
+    model.track(state, rows.steps, rows.days, rows.targets, controls, restart)
+
+
 def error(model, rows, context=20):
     return float(np.sqrt(np.nanmean((forecast(model, rows, context)[0] - rows.targets[context:]) ** 2)))

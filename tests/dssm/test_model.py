@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cldssm.errors import ConflictError, StateFormatError
-from cldssm.members.dssm.model import DeepModel, NetworkState
+from cldssm.members.dssm.architecture import Architecture
+from cldssm.members.dssm.effort import default_steps
+from cldssm.members.dssm.model import DeepModel
 from cldssm.members.dssm.series import Series
 from cldssm.members.dssm.windows import Windows
 from cldssm.settings import Settings
-from tests.dssm.streams import HOUR, driven, error, forecast, new_model, settings_of, taught
+from cldssm.settings.network import ModelSettings
+from tests.dssm.streams import HOUR, driven, error, follow, forecast, new_model, settings_of, taught
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +31,7 @@ def tracked(model, rows, lanes, cuts=()):
     arrays = rows.steps, rows.days, rows.targets, controls, random.random((len(rows), lanes)) < 0.1
     state, pieces = model.start(rows[:1], lanes), []
     for piece in zip(*(np.split(array, sorted(cuts)) for array in arrays), strict=True):
-        state = NetworkState(*(array.copy() for array in state))
+        state = deepcopy(state)
         pieces.append(model.track(state, *piece))
     return np.concatenate(pieces), state
 
@@ -48,10 +52,11 @@ def test_any_split_of_the_rows_gives_the_same_bits(model, cuts, lanes):
 def test_a_restarted_lane_predicts_what_project_does_and_sees_no_future(model):
     rows = driven(800, 60, timed=True)
     state, future = model.start(rows[:20], 16), rows[20:]
-    before = [array.copy() for array in state]
+    follow(model, state, driven(700, 100, gain=2, timed=True), 16)
+    before = deepcopy(state)
     projected = model.project(state, future.days, future.controls + 1)
     model.forecast(state, 820, future.days, future.controls, [0.5])
-    np.testing.assert_equal(list(state), before)
+    np.testing.assert_equal(state, before)
     controls, restart = future.controls[:, None].repeat(16, axis=1), np.zeros((40, 16), bool)
     controls[:, 11] += 1
     restart[0, 11] = True
@@ -172,3 +177,12 @@ def test_a_model_is_restored_without_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_only_a_network_that_has_nothing_but_the_clock_must_earn_its_training_steps():
+    def steps(controls, step_days, share):
+        return default_steps(Architecture(ModelSettings(), 1, controls, step_days), 4000, False, share)
+
+    plain = [steps(0, HOUR, share) for share in (None, 0.1, 0.3, 0.5, 1)]
+    assert plain[0] == plain[1] < plain[2] < plain[3] == plain[4] == steps(1, HOUR, 0) == steps(0, 0, 0)
+    assert plain[0] <= plain[4] / 5

@@ -61,6 +61,16 @@ class Architecture:
         daily, weekdays, yearly, seasons = self.calendar
         return 1 + self.controls + 2 * daily + weekdays + 2 * yearly + seasons
 
+    @property
+    def correction_inputs(self) -> int:
+        """The encoder's units and its features but the seasons, or none if the live correction is not worth having.
+
+        It pays where a task covers only a part of the year, and there are controls for the network to add to what
+        simpler members know.
+        """
+        seasons = self.calendar[-1]
+        return self.settings.encoder + self.features - seasons if self.controls and seasons else 0
+
     @cached_property
     def layout(self) -> Ints:
         """[part, (offset, inputs, outputs)]"""

@@ -81,7 +81,7 @@ class DeepModel:
         adaptation = Adaptation.after(settings.adaptation, training.half_life, len(task), unobserved)
         step_days = self._shape.step_days
         augmentation = Augmentation(step_days, len(task) * step_days, (rows + len(task)) * step_days)
-        steps = training.steps or default_steps(len(task), augmentation.seasonal, share)
+        steps = training.steps or default_steps(self._shape, len(task), augmentation.seasonal, share)
         with single_threaded_torch(), thread_pool() as mapper:
             outcome, memory = Task(
                 model=Network(self._shape, training, mapper),

@@ -25,7 +25,7 @@ def _draw(seed: int, step: int) -> int:
 
 
 @helper
-def _advance_in_place(weights: Floats, layout: Ints, state: Tile, drive: Tile, noise: Tile, scratch: Tile) -> None:
+def advance_in_place(weights: Floats, layout: Ints, state: Tile, drive: Tile, noise: Tile, scratch: Tile) -> None:
     """`scratch` is at least [member, latent + hidden], and `drive` exactly as wide as that."""
     space = rows(scratch, 0, state.rows)
     after, hidden = columns(space, 0, state.columns), columns(space, state.columns, drive.columns - state.columns)
@@ -59,14 +59,14 @@ def track(
                 for i in range(latent):
                     state[1][lane // WIDTH, i, lane % WIDTH] = member_mean(state[0], i)
         drive = columns(rows(tile(drives), t * groups, groups), 0, width)
-        _advance_in_place(weights, layout, forecasts, drive, silence, space)
+        advance_in_place(weights, layout, forecasts, drive, silence, space)
         for group in range(groups):
             for j in range(len(reach)):
                 tile(out)[t * groups + group, j] = forecasts[group, 2 * j] + forecasts[group, 2 * j + 1]
         for i in range(width):
             lines[0, i] = splat(lines, drives[t * groups, i, 0])
         drive, shocks = columns(repeat(lines, 0, ensemble.rows), 0, width), tile(noise)
-        _advance_in_place(weights, layout, ensemble, drive, columns(shocks, _draw(seed, steps[t]), latent), space)
+        advance_in_place(weights, layout, ensemble, drive, columns(shocks, _draw(seed, steps[t]), latent), space)
         for j in range(len(reach)):
             if not math.isnan(observed[t, j]):
                 mean, spread = predict(ensemble, j, anomalies, POOLED)
@@ -105,7 +105,7 @@ def roll_out(
         for i in range(space.columns):
             lines[0, i] = splat(lines, drives[t // WIDTH, i, t % WIDTH])
         shocks = columns(tile(noise), _draw(seed, first_step + t), ensemble.columns)
-        _advance_in_place(weights, layout, ensemble, drive, shocks, space)
+        advance_in_place(weights, layout, ensemble, drive, shocks, space)
         for group in range(ensemble.rows):
             for j in range(len(reach)):
                 tile(out)[t * ensemble.rows + group, j] = ensemble[group, 2 * j] + ensemble[group, 2 * j + 1]
