@@ -21,6 +21,7 @@ from cldssm.reports import Followed, History, Receipt, Scores, Summary, TaskRepo
 from cldssm.rows.batch import Rows, overlaid
 from cldssm.rows.log import Past, RowLog
 from cldssm.settings import Settings
+from cldssm.settings.workload import check_workload
 from cldssm.stepwise import Stepwise
 from cldssm.storage import archive
 
@@ -39,6 +40,7 @@ class Forecaster(Stepwise):
             settings = Settings.of(**keywords)
         elif keywords or not isinstance(settings, Settings):
             raise InvalidInputError("give either one `Settings` object or its keywords, like Forecaster(targets=['y'])")
+        check_workload(settings)
         super().__init__(Follower(settings, None, RowLog(settings, Past.empty()), method))
 
     def observe(self, data: Any, learn: bool = False) -> Receipt:

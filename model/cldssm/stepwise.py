@@ -12,6 +12,7 @@ from cldssm.rows.batch import Batch, Rows, concatenate
 from cldssm.rows.closing import Closing, Signs
 from cldssm.rows.holds import Holds, holds_after
 from cldssm.rows.intake import read_rows
+from cldssm.rows.log import Past, RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
 from cldssm.storage import snapshot, trees
@@ -126,6 +127,11 @@ class Stepwise:
         """Read what `snapshot` or `to_bytes` gave."""
         saved, log, holds = saving.read(content, method)
         return cls._assembled(Follower(saved.model.settings, saved, log, method), holds)
+
+    @classmethod
+    def blank(cls, settings: Settings) -> Self:
+        """A stored stream that has learned nothing. Its settings are not held to the limits on new ones."""
+        return cls._assembled(Follower(settings, None, RowLog(settings, Past.empty()), None), ())
 
     def checkpoint(self) -> bytes:
         """The live state, which spares `resume` the rows followed so far. It is void once the learned state changes."""
