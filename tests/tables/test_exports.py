@@ -54,6 +54,11 @@ def test_joined_files_may_overlap_but_not_change_their_columns():
         read(["time,load,heat", *ROWS[:30], "time,heat,load", *ROWS[30:]])
 
 
+def test_blocks_without_times_are_refused():
+    with pytest.raises(InvalidInputError, match="line 6 repeats the header"):
+        read(["Run A", "a,b", "1,2", "2,3", "Run B", "a,b", "4,1", "5,2"])
+
+
 def workbook(rows):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
@@ -97,7 +102,7 @@ def test_a_table_of_metadata_above_the_header(above):
 def test_metadata_above_a_time_in_parts():
     rows = [f"2025,10,{time.day},{time.hour},{load}" for time, load in zip(TIMES, LOAD, strict=True)]
     assert_whole(
-        read(["Source,Id,Latitude,Time Zone,Height", "Sat,17,52.5,1,38", "Year,Month,Day,Hour,load", *rows]), ["load"]
+        read(["Source,Id,Latitude,Time Zone,Height", "Sat,17,52.5,1,38", "YEAR,MO,DY,HR,load", *rows]), ["load"]
     )
 
 
@@ -106,6 +111,7 @@ def test_metadata_above_a_time_in_parts():
     [
         [",Inverter 3,Inverter 3", ",load,heat", "TimeStamp,Analog,Analog", "yyyy-MM-dd HH:mm,kW,°C"],
         [",2100123,2100123", "Time,load,heat", ",Analog,Analog", ",kW,kWh"],
+        [",Inverter 3,Inverter 3", ",2100,2100", ",load,heat", ",Counter,Analog", "dd.MM.yyyy HH:mm,kWh,kW"],
         ["LOG5,Roof,1234", "TIMESTAMP,load,heat", "TS,kW,degC", ",Avg,Smp"],
     ],
     ids=lambda header: header[0],
@@ -125,13 +131,14 @@ def test_of_several_header_lines_the_one_with_the_target_has_the_names():
         ['"time","load","heat"', *(f'"{number}",{row}' for number, row in enumerate(ROWS, 1))],
         ["time;load;heat", *(f"{number};{row.replace(',', ';')}" for number, row in enumerate(ROWS, 1))],
         ["load,heat", *ROWS],
+        ["time,load,heat,snow", *(f"{number},{row},NA" for number, row in enumerate(ROWS))],
         ['"when" "load" "heat"', *(f'"{n + 1}" "{TIMES[n]}" {LOAD[n]} {HEAT[n]}' for n in range(48))],
         ['"time,load,heat"', *(f'"{row}"' for row in ROWS)],
         ['"time,""load"",""heat""";;', *(f'"{row}";;\r' for row in ROWS)],
         ["time;load;heat", *(f'"{row.replace(",", ";").replace(".", ",")}"' for row in ROWS)],
         workbook([["time,load,heat"], *([row] for row in ROWS)]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_row_names_and_lines_that_are_quoted_whole(lines):
     assert_whole(read(lines))
@@ -175,10 +182,13 @@ QUARTERS = pd.date_range("2025-01-01", periods=97, freq="15min").strftime("%H:%M
         ("", QUARTERS[:96], "time of the day"),
         ("Date", QUARTERS[:96] + "-" + QUARTERS[1:], "time of the day"),
         ("Date", [f"H{hour}" for hour in range(1, 25)], "time of the day"),
+        ("", [str(hour) for hour in range(24)], "time of the day"),
+        ("Date", "kWh " + QUARTERS[:96], "time of the day"),
+        ("Product", [str(year) for year in range(2000, 2020)], "date"),
         ("Date", [str(half) for half in range(1, 49)], "time of the day"),
         ("Product", pd.date_range("2025-01-01", periods=30).strftime("%F"), "date"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_times_along_the_columns_are_named_as_the_layout(first, names, part):
     labels = [f"item {chr(97 + day)}" if first == "Product" else f"2025-01-{day + 1:02}" for day in range(14)]

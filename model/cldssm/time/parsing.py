@@ -12,8 +12,7 @@ import pyarrow as pa
 from cldssm.arrays import Floats, Ints
 from cldssm.time.durations import SECOND
 from cldssm.time.spellings import ChooseOrder, read_spelled
-from cldssm.time.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, MICROSECOND, Stamps
-from cldssm.time.stamps import NO_TIME as NO_TIME
+from cldssm.time.stamps import EPOCH, FIRST_YEAR, LAST_YEAR, MICROSECOND, NO_TIME, Stamps
 
 Column: TypeAlias = "pd.Series[Any]"
 
@@ -45,14 +44,6 @@ def read_times(cells: "list[Any] | Column", choose_order: ChooseOrder | None = N
     else:
         stamps = _read_iso(cells) if isinstance(cells.dtype, pd.StringDtype) else _read_list(cells.tolist())
     return stamps or _read_text(as_text(cells), choose_order)
-
-
-def read_time_cells(cells: "list[Any] | Column", column: str, rejections: dict[int, Any]) -> Stamps:
-    stamps = read_times(cells)
-    return stamps._replace(local=stamps.local[stamps.local])
-
-
-read_time_column = read_time_cells
 
 
 def read_unix(cells: "list[Any] | Column") -> Ints:

@@ -41,7 +41,7 @@ def ingest(
     """Send a file's rows to a server, and create their stream if need be."""
     from cldssm_service.tables import TableFile, TableOptions
 
-    content = read_bytes(file)
+    content, clock = read_bytes(file), clock_of(reading)
     opened = TableFile(content, TableOptions(**reading))
     names = {series: _stream_name(stream, series) for series in opened.series_names}
     with opt.connect(url) as client:
@@ -51,9 +51,11 @@ def ingest(
         if not as_json:
             print_facts(choices(table))
             warn(table.warnings)
-        for known in [*existing.values(), *([sibling] if like and sibling else [])]:  # before any is changed
-            _check_agreement(known, table, clock_of(reading))
-        settings = {"like": like} if like else _first_settings(table, sibling, clock_of(reading))
+        for known in existing.values():  # all are checked before any is changed
+            _check_agreement(known, table, clock)
+        if like and sibling:
+            _check_agreement(sibling, table, {})
+        settings = {"like": like} | clock if like else _first_settings(table, sibling, clock)
         for series in table.frames:
             if settings and names[series] not in existing:
                 client.put_stream(names[series], **settings)
@@ -74,7 +76,9 @@ def _stream_name(stream: str | None, series: str | None) -> str:
 def _first_settings(table: "Table", sibling: "StreamInfo | None", clock: dict[str, str]) -> dict[str, Any]:
     """Nothing, if the first rows tell the server enough. A new series is set up as the table's known ones are."""
     if sibling:
-        return sibling.model_dump(include={"targets", "controls", "counters", "timezone", "step"}) | clock
+        return (
+            sibling.model_dump(include={"targets", "controls", "past_controls", "counters", "timezone", "step"}) | clock
+        )
     if table.counters or clock:
         return {"targets": table.targets, "controls": table.controls, "counters": table.counters} | clock
     return {}

@@ -10,16 +10,17 @@ from cldssm.errors import InvalidInputError
 from cldssm.rows.intake.labels import SHARED_TIMES, describe_mixing, runs_side_by_side, series_in
 from cldssm.rows.intake.wording import listed
 from cldssm.time.durations import SECOND
-from cldssm.time.spellings import looks_like_clock, looks_like_date
+from cldssm.time.spellings import looks_like_date
 from cldssm.time.stamps import distinct
+from cldssm_service.tables.kinds import MANY_COLUMNS
 from cldssm_service.tables.numbers import NumberReader
 
 SERIES_NAME = re.compile(
     r"(.*[ _])?(series|sensor|entity|device|host|metric|meter|station|item|store)([ _]?(id|name|number|no\.?|nr\.?))?"
 )
-_NUMBERED_PART_OF_DAY = re.compile(r"(h|he|hh|hr|hour|q|qh|period|interval)?[ _]?\d{1,3}h?", re.IGNORECASE)
-_PARTS_OF_DAY = (24, 25, 48, 50, 96, 144, 288)  # with the extra hour of the day that the clocks go back
-_MANY_COLUMNS = 12
+_CLOCK_IN_NAME = re.compile(r"(?<!\d)[012]?\d[:h][0-5][05]|^\d\d? ?[ap]m$", re.IGNORECASE)
+_NUMBERED_PART = re.compile(r"(h|he|hh|hr|hour|q|qh|period|interval|value|kwh)?[ _]?\d{1,3}h?", re.IGNORECASE)
+_PARTS_OF_DAY = (24, 25, 48, 50, 96, 100, 144, 288)  # some with the extra hour of the day that the clocks go back
 _ENOUGH_ROWS = 20  # to judge how regular the times are
 _ON_A_GRID, _ONE_STEP_APART = 0.7, 0.9  # the shares of the gaps that make times regular, either way
 _JITTER = 0.25  # of a step
@@ -58,13 +59,14 @@ def _stacked(times: Ints, labels: "pd.Series[str]") -> bool:
 
 def check_rows_are_times(targets: list[str], step: str | None) -> None:
     """Refuse a table whose times run along its columns, each of which would pass for a target."""
-    numbered = [name for name in targets if _NUMBERED_PART_OF_DAY.fullmatch(name)]
+    numbered = [name for name in targets if _NUMBERED_PART.fullmatch(name)]
     for part, names in (
-        ("time of the day", [name for name in targets if looks_like_clock(name)]),
-        ("time of the day", numbered if step == "P1D" and len(numbered) in _PARTS_OF_DAY else []),
         ("date", [name for name in targets if looks_like_date(name) and not (step and name.isdigit())]),
+        ("month", [name for name in targets if step == "P1Y" and looks_like_date(f"{name} 2000")]),
+        ("time of the day", [name for name in targets if _CLOCK_IN_NAME.search(name)]),
+        ("time of the day", numbered if step == "P1D" and len(numbered) in _PARTS_OF_DAY else []),
     ):
-        if len(names) >= _MANY_COLUMNS:
+        if len(names) >= MANY_COLUMNS:
             raise InvalidInputError(
                 f"the table has a column for each {part} ({listed(names, 3)}), but it needs a row for each time; "
                 "reshape it, as pandas.melt or Excel's Unpivot Columns does, or choose columns with --target"

@@ -61,14 +61,14 @@ def _is_quoted_whole(sample: str) -> bool:
 def _has_row_names(layout: Layout, rows: list[list[str]], separator: str, sample: str) -> bool:
     """R begins each row with its name, and gives that column no cell in the header."""
     header, rows = layout.header or [], [row for row in rows if len(row) == layout.width]
-    if len(header) != layout.width - 1 or layout.columns[-1] is Kind.EMPTY or len({row[0] for row in rows}) < len(rows):
+    if len(header) != layout.width - 1 or not any(row[-1] for row in rows) or len({row[0] for row in rows}) < len(rows):
         return False
     time = next((at for at, name in enumerate(header) if time_name_rank(name) == 2), None)
     if time is not None and Kind.TIME in layout.columns[time : time + 2]:
         return layout.columns[time] is not Kind.TIME
     # A decimal comma without quotes also gives one cell too many.
     whole = [all(re.fullmatch(r"-?\d*", cell) for cell in column) for column in zip(*rows, strict=True)]
-    quoted = bool(rows) and f'\n"{rows[0][0]}"' in sample
+    quoted = f'\n"{rows[0][0]}"' in sample
     return quoted or (separator != " " and (separator != "," or not any(map(all, pairwise(whole)))))
 
 

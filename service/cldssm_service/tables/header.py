@@ -3,12 +3,15 @@
 import re
 from collections.abc import Collection, Sequence
 
-from cldssm_service.tables.kinds import Kind, Line
+from cldssm_service.tables.kinds import Kind, Line, kind_of
 from cldssm_service.tables.raw import tidy_name
 from cldssm_service.tables.time_column import time_name_rank
 
 _START = re.compile(r"start|begin|from|interval|when|von|vanaf", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*|[kMm]?(?:Wh?|V|A|VAr?h?|varh?|Hz|Pa|bar|m|g|l|s)[23²³]?(?:/.{1,4})?|%|°.?|deg.?|hPa|ppm")
+_UNIT_OR_TYPE = re.compile(
+    r"[(\[].*|[kMm]?(?:Wh?|V|A|VAr?h?|varh?|Hz|Pa|bar|m|g|l|s)[23²³]?(?:/.{1,4})?|%|°.?|deg.?|hPa|ppm"
+    r"|(?i:analog|digital|counter|smp|avg|float\d*|double|int\d*|string)"
+)
 
 
 def could_be_header(line: Line, columns: list[Kind]) -> bool:
@@ -28,18 +31,18 @@ def mentions_time(line: Line) -> bool:
 
 def find_header(above: Sequence[Line], columns: list[Kind], wanted: Collection[str]) -> tuple[int, list[str]] | None:
     """Its position and its names: the line that holds the wanted names, or else the one whose cells differ most."""
-    wanted = {tidy_name(name).lower() for name in wanted}
     candidates = [index for index, line in enumerate(above) if could_be_header(line, columns)]
+    if not candidates:
+        return None
+    wanted = {tidy_name(name).lower() for name in wanted}
     top = _top_of_header(above, candidates, columns)
 
     def rank(index: int) -> tuple[int, ...]:
-        line, timed = above[index], mentions_time(above[index])
+        line = above[index]
         held = len(wanted.intersection(tidy_name(cell).lower() for cell in line.cells))
-        names = _names(line, columns, units=False)
-        return held, index >= top, len(_names(line, columns, units=timed)), timed, len(names), index
+        names = _names(line, columns)
+        return held, index >= top, len(names), mentions_time(line), sum(not _is_detail(name) for name in names), index
 
-    if not candidates:
-        return None
     best = max(candidates, key=rank)
     names = list(above[best].cells)
     names[0] = names[0].removeprefix("# ")  # as NumPy writes a header
@@ -52,26 +55,19 @@ def find_header(above: Sequence[Line], columns: list[Kind], wanted: Collection[s
 
 def _top_of_header(above: Sequence[Line], candidates: list[int], columns: list[Kind]) -> int:
     """Header lines stand together. What an empty line or a line of values parts from them is metadata."""
-    named = False
+    complete, needed = False, columns.count(Kind.NUMBER) + columns.count(Kind.TEXT)
     for index, line in reversed(list(enumerate(above))):
-        if named and (not any(line.cells) or Kind.NUMBER in line.kinds or Kind.TIME in line.kinds):
+        if complete and (not any(line.cells) or Kind.NUMBER in line.kinds or Kind.TIME in line.kinds):
             return index + 1
-        if index in candidates and 2 * line.kinds.count(Kind.TEXT) > len(columns) - columns.count(Kind.EMPTY):
-            named |= len(_names(line, columns, units=mentions_time(line))) == len(columns) - _nameless(columns)
+        complete |= index in candidates and Kind.NUMBER not in line.kinds and len(_names(line, columns)) == needed
     return 0
 
 
-def _nameless(columns: list[Kind]) -> int:
-    return columns.count(Kind.EMPTY) + columns.count(Kind.TIME)
+def _names(line: Line, columns: list[Kind]) -> set[str]:
+    """The different cells that could name a column of values. Beside the time's name, even kWh is one."""
+    cells = {cell for cell, kind in zip(line.cells, columns, strict=False) if cell and kind in (Kind.NUMBER, Kind.TEXT)}
+    return cells if mentions_time(line) else {cell for cell in cells if not _is_detail(cell)}
 
 
-def _names(line: Line, columns: list[Kind], units: bool) -> set[str]:
-    """The different cells that could name a column of values."""
-    cells = zip(line.cells, line.kinds, columns, strict=False)
-    return {
-        cell
-        for cell, kind, column in cells
-        if cell
-        and column not in (Kind.EMPTY, Kind.TIME)
-        and (units or not (kind is Kind.NUMBER or _UNIT.fullmatch(cell)))
-    }
+def _is_detail(cell: str) -> bool:
+    return kind_of(cell) is Kind.NUMBER or _UNIT_OR_TYPE.fullmatch(cell) is not None

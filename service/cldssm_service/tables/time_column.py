@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from cldssm_service.tables.raw import is_text
 _TIME_WORDS = "timestamp|date.?time|date|time|epoch|unix|datum|zeit|zeitstempel|fecha|tijd|period|month|year|day|week"
 _TIME_NAME = re.compile(rf"_?(?:{_TIME_WORDS})(?:[ _]*[(\[].*|[ _]?(?:utc|local|m?s|ns|stamp|time))?")
 _INTERVAL_END = re.compile(r"(?<![a-z])(end|to|until|stop|ende|bis|tot|fin)(?![a-z])")
-_PARTS = ("year", "month", "day", "hour", "minute")
+_PARTS = ("year|yyyy", "month|mo", "day|dy|dd", "hour|hr|hh", "minute")
 _HOUR_NAMES = ("time", "hour", "hr", "hh", "hour ending", "heure", "stunde", "hora", "uur")
 _RANGE = r"(\d\d?:\d\d)(?::00)?-(\d\d?:\d\d)(?::00)?$"
 _MONTH_JUMP = 20 * DAY
@@ -39,16 +40,15 @@ def time_name_rank(name: str) -> int:
 def choose_time_columns(cells: pd.DataFrame) -> list[str]:
     """A date, and its hour where that stands apart. Nothing if the rows have no times."""
     ranked = sorted(cells.columns, key=lambda name: (bool(_INTERVAL_END.search(name.lower())), -time_name_rank(name)))
-    by_lower = {name.lower(): name for name in ranked}
     dated = [name for name in ranked if _holds_dates(cells[name])]
     if dated:
         date = next((name for name in dated if _has_hours(cells[name])), None)
         if date is not None and (time_name_rank(date) or date == dated[0]):
             return [date]
         return [dated[0], *_hour_columns(cells, dated[0], [name for name in ranked if name not in dated])[:1]]
-    if "year" in by_lower:
-        count = next((index for index, part in enumerate(_PARTS) if part not in by_lower), len(_PARTS))
-        return [by_lower[part] for part in _PARTS[:count]]
+    parts = (next((name for name in ranked if re.fullmatch(part, name.lower())), "") for part in _PARTS)
+    if leading := list(takewhile(bool, parts)):
+        return leading
     counters = ("month", "day", "week", "period")  # without a year, these number the rows or are features
     named = [name for name in ranked if time_name_rank(name) == 2 and name.lower() not in counters]
     return named[:1] or [name for name in cells.columns[:1] if cells.shape[1] > 1 and _ticks_like_a_clock(cells[name])]

@@ -75,6 +75,11 @@ def _drop_notes(raw: RawTable) -> None:
     cells = raw.cells
     if not all(is_text(cells[name]) for name in cells):
         return
+    if (again := cells.eq(list(cells.columns)).all(axis=1)).any():
+        raise InvalidInputError(
+            f"line {again.idxmax()} repeats the header, and no times tell whether the block below it goes on from the "
+            "one above; name the time with --time, or remove that line, or save each block in a file of its own"
+        )
     data = _holds_data(cells)
     data[-1] &= not any(map(_TOTAL.fullmatch, cells.iloc[-1]))
     kept = _first_to_last(data)

@@ -33,6 +33,8 @@ def read_rows(data: Any, columns: list[str], timezone: str, latest: int | None =
     Times without an offset are on the clock of `timezone`. `latest`, the stream's newest time, settles a time that
     reads in two ways. If the rows name none of the first `targets` columns, an unknown number counts as misnamed.
     """
+    if isinstance(data, Batch):  # read already, for these columns
+        return data
     rows = frame_or_list(data, columns)
     rejections: Rejections = {}
     warnings: list[str] = []
