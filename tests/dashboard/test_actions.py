@@ -1,11 +1,15 @@
 """What the buttons on a stream's page do."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from playwright.sync_api import expect
 
+from cldssm_service.worker.claims import claim_next
 from tests.dashboard.page import press
 from tests.support.api import Api, hourly
+from tests.support.in_process import InProcess
 
 
 def test_close_a_task_and_roll_back_to_the_empty_model(visit, api):
@@ -37,11 +41,16 @@ def test_close_a_task_and_roll_back_to_the_empty_model(visit, api):
     assert api.ingest(hourly(0, 400))["accepted"] == 400
 
 
-def as_failed(route):
-    """No request can make a task fail, so a queued one is shown as failed."""
-    answer = route.fetch().json()
-    failure = {"status": "failed", "error": "<b>out of memory"}
-    route.fulfill(json={"tasks": [job | failure if job["status"] == "queued" else job for job in answer["tasks"]]})
+def fail_next_task(server, name):
+    """Workers claim it and never report, until it counts as failed. In a thread, since Playwright has the loop."""
+
+    def abandon():
+        with closing(InProcess(data_dir=server.data_dir)) as other:
+            while other.run(claim_next(other.store, name, other.config.model_copy(update={"lease_seconds": -1}))):
+                pass
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(abandon).result()
 
 
 def test_from_a_locked_and_empty_server_to_a_failed_task_and_an_outage(visit, start_server):
@@ -54,17 +63,19 @@ def test_from_a_locked_and_empty_server_to_a_failed_task_and_an_outage(visit, st
     with server.client(headers={"Authorization": "Bearer secret"}) as http:
         api = Api(http, "plant")
         api.ingest(hourly(0, 50), close=True)
+        Api(http, "healthy").ingest([1, 2, 3])
+        fail_next_task(server, "plant")
+        page.get_by_role("link", name="Failed 1").click()
+        expect(page.locator("#fleet tbody a")).to_have_text(["plant"])
         page.get_by_role("link", name="plant").click()
-        expect(page.locator("#jobs")).to_contain_text("Queued")
-        page.route("**/tasks?*", as_failed)
-        expect(page.locator("#jobs")).to_contain_text("<b>out of memory")
+        expect(page.locator("#jobs")).to_contain_text("died")
         press(page, "Retry task 1")
-        expect(page.get_by_role("status")).to_have_text("Task 1 is queued again.")
+        expect(page.locator("#jobs")).to_contain_text("Queued")
+        fail_next_task(server, "plant")
         press(page, "Discard task 1")
         press(page.get_by_role("dialog"), "Discard")
         expect(page.locator("#jobs")).to_contain_text("Discarded")
         assert api.job(1)["discarded"]
-    page.unroute_all(behavior="wait")
 
     server.kill()
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")

@@ -38,7 +38,7 @@ def test_a_first_file_the_next_one_and_one_that_is_late(visit, api):
     expect(dialog).to_contain_text("Line 8, column “Last”: 'kaputt' is not a number")
     press(dialog, "Leave all out")
     expect(dialog.get_by_role("alert")).to_have_text("Choose a column to forecast.")
-    dialog.get_by_label("Last", exact=False).last.select_option("target")
+    dialog.get_by_label("Last").select_option("target")
     dialog.get_by_label("Wärme").select_option("control")
     expect(facts).to_contain_text("TargetsLastControlsWärmeNot usedZähler")
     expect(facts).to_contain_text("9 accepted, 1 rejected")
@@ -51,7 +51,7 @@ def test_a_first_file_the_next_one_and_one_that_is_late(visit, api):
     assert (stream["targets"], stream["controls"], stream["step"]) == (["Last"], ["Wärme"], "P1D")
 
     choose_file(page, "next week.csv", meter([11, 12], remark="getauscht"))  # these dates need the earlier option
-    expect(facts).to_contain_text(f"Rows2 acceptedAdded to{api.name}")
+    expect(facts).to_contain_text(f"Rows, if sent2 acceptedAdded to{api.name}")
     send(dialog, "2 accepted")
     assert api.describe()["last_time"] == "2024-01-12T00:00:00Z"
 

@@ -65,7 +65,8 @@ function waysBack({ rollback, versions, model_version: current, timezone: zone }
     });
   if (current) ways.unshift(new Option("The empty model", "0"));
   if (rollback) {
-    const rows = rollback.after == null ? "all rows" : `the rows after ${moment(rollback.after, zone)}`;
+    const { after, last_time: last } = rollback;
+    const rows = after == null ? `the rows to ${moment(last, zone)}` : `the rows after ${moment(after, zone)}`;
     ways.push(new Option(`Before the last upload or close: undo ${counted(rollback.tasks, "task")}, with ${rows}`, ""));
   }
   return ways.toReversed();

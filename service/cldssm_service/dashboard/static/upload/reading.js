@@ -2,11 +2,10 @@
 
 import { moment, span } from "../clock.js";
 import { element, table } from "../dom.js";
-import { counted, duration, listed, number, sentence, whole } from "../format.js";
+import { ABSENT, counted, duration, listed, sentence, whole } from "../format.js";
 import { describeClose } from "../stream/actions.js";
 
 const MOST_REMARKS = 8;
-const SAMPLE_DIGITS = 15; // as many as a number holds, so that a misread one stands out
 const COUNTS = /** @type {const} */ (["accepted", "updated", "duplicate", "late", "rejected"]);
 
 /** @param {string} message */
@@ -24,7 +23,7 @@ export function previewReport(outcomes, zone) {
   const names = (/** @type {boolean} */ isNew) =>
     listed(results.filter(({ created }) => Boolean(created) === isNew).map(({ stream }) => stream));
   const facts = {
-    Rows: counts(results),
+    "Rows, if sent": counts(results),
     "Added to": names(false),
     [notes.series ? "New streams" : "New stream"]: names(true),
     Span: spanOf(results, zone),
@@ -72,10 +71,8 @@ function spanOf(results, zone) {
 
 /** @param {Trace} sample @param {string} zone */
 function sampleTable({ time, values }, zone) {
-  const columns = Object.entries(values).map(([name, cells]) => [
-    name,
-    ...cells.map((cell) => number(cell, SAMPLE_DIGITS)),
-  ]);
+  // Every digit and no separator of thousands, so that a misread number stands out.
+  const columns = Object.entries(values).map(([name, cells]) => [name, ...cells.map((cell) => `${cell ?? ABSENT}`)]);
   if (time.length) columns.unshift(["Time", ...time.map((one) => moment(one, zone))]);
   const [headings, ...rows] = columns[0].map((_, at) => columns.map((column) => column[at]));
   const note = element("p", { class: "soft" }, "The first and last rows, as they were read");

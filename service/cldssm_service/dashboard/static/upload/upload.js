@@ -9,7 +9,7 @@ import { previewReport, refusalReport, resultsOf, sentReport, takesRows } from "
 
 /** @import { Content } from "../dom.js" */
 
-const COLUMN_OPTIONS = ["file", "time", "series", "sheet", "encoding"]; // the columns may be others once one changes
+const COLUMN_OPTIONS = ["file", "time", "series", "sheet", "encoding", "like"]; // the columns may be others once one changes
 
 const dialog = dialogById("upload");
 const streamField = inputById("upload-stream");
