@@ -6,9 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
-from cldssm import ConflictError, Forecaster, InvalidInputError, StateFormatError
+from cldssm import ConflictError, Forecaster, InvalidInputError, Panel, StateFormatError
 from cldssm.backtest import DECILES
-from cldssm.panel import Panel
 
 SETTINGS = {"controls": ["price"], "horizon": 7, "training": {"steps": 1}}
 
@@ -97,6 +96,34 @@ def test_a_question_is_put_to_each_series(panel):
     totals = panel.forecast("P1W", aggregate="sum", only=["rice", "tea"])
     assert totals["unique_id"].tolist() == ["rice", "tea"]
     assert_allclose(totals["mean"], panel.forecast().groupby("unique_id")["mean"].sum()[["rice", "tea"]], rtol=1e-5)
+
+
+def test_the_frame_holds_all_that_each_series_answers():
+    panel = Panel(targets=["y", "price"])
+    panel.observe(sales()[:-4])
+    question = {"horizon": "P1M", "aggregate": "sum", "every": "P1W", "samples": 2, "above": 9, "explain": True}
+    frame = panel.forecast(**question)
+    for name, forecaster in panel.items():
+        own = forecaster.forecast(**question).to_pandas().rename(columns={"time": "ds"})
+        assert_frame_equal(
+            alone(frame, name)[list(own)].reset_index(drop=True), own.assign(ds=own["ds"].dt.tz_localize(None))
+        )
+
+
+def test_each_series_passes_through_a_repeated_hour_by_itself():
+    hours = pd.date_range("2024-10-26 12:00", "2024-10-27 02:00", freq="h")
+    panel = Panel(timezone="Europe/Berlin")
+    panel.observe(
+        pd.concat(
+            [
+                pd.DataFrame({"unique_id": "a", "ds": hours, "y": 1.0}),
+                pd.DataFrame({"unique_id": "b", "ds": hours[-1:], "y": 1.0}),
+            ]
+        )
+    )
+    assert panel["a"].origin == panel["b"].origin
+    with pytest.warns(UserWarning, match="series 'b' was left out: one row does not show"):
+        assert panel.forecast(2)["ds"].dt.hour.tolist() == [2, 3]
 
 
 def test_one_bad_series_is_named_and_does_not_stop_the_others():

@@ -1,14 +1,17 @@
-"""From a long frame to one frame for each series, and back."""
+"""From a long frame to the rows of each series, and from their answers to a long frame."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from cldssm.backtest import DECILES, MODEL, Backtest, TableBacktest
 from cldssm.errors import InvalidInputError
+from cldssm.forecast import Forecast
+from cldssm.rows.batch import Batch
+from cldssm.rows.intake import read_rows
 from cldssm.rows.intake.shapes import frame_or_list, time_names
 from cldssm.time.parsing import read_times
 
@@ -34,7 +37,8 @@ class Layout:
             return replace(self, time=name, clock="counted")
         return replace(self, time=name, clock="local" if read_times(times.head(100)).local.any() else "zoned")
 
-    def split(self, data: Any) -> dict[Any, pd.DataFrame]:
+    def split(self, data: Any, columns: list[str]) -> dict[Any, pd.DataFrame | Batch]:
+        """Each series' rows, for a reader that expects these columns."""
         frame = self._flat(data)
         names = frame.pop(self.series)
         if names.hasnans:
@@ -44,16 +48,40 @@ class Layout:
                 raise InvalidInputError(f"the frame needs a column {self.time!r} of whole numbers, like the first one")
             frame[self.time] = pd.to_datetime(frame[self.time], unit="s", utc=True)
         codes, distinct = names.factorize()
-        ordered, ends = frame.take(codes.argsort(kind="stable")), np.bincount(codes).cumsum().tolist()
-        return {name: ordered[start:end] for name, start, end in zip(distinct.tolist(), [0, *ends], ends, strict=False)}
+        frame, edges = frame.take(codes.argsort(kind="stable")), [0, *np.bincount(codes).cumsum().tolist()]
+        spans = dict(zip(distinct.tolist(), starmap(slice, pairwise(edges)), strict=True))
+        if (whole := self._read_at_once(frame, columns)) is None or whole.times is None:
+            return {name: frame[span] for name, span in spans.items()}
+        return {
+            name: Batch(whole.times[span], whole.values[span], whole.positions[span] - span.start)
+            for name, span in spans.items()
+        }
 
-    def joined(self, frames: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
-        """Each frame has `time`, and perhaps `cutoff`."""
-        frame = pd.concat(frames.values(), ignore_index=True)
-        for name in {"time", "cutoff"}.intersection(frame.columns):
-            frame[name] = self._written(frame[name])
-        names = pd.Index(list(frames), tupleize_cols=False).repeat([len(part) for part in frames.values()])
-        frame.insert(0, self.series, names)
+    def _read_at_once(self, frame: pd.DataFrame, columns: list[str]) -> Batch | None:
+        """Far quicker than series by series, but right only if no row has a fault or needs the rows around it.
+
+        A local time in an hour that the clock repeats does, and so does a number that might be a date.
+        """
+        if set(frame) != {self.time, *columns} or frame[self.time].dtype.kind != "M":
+            return None
+        if frame[self.time].dt.tz is None and self.timezone != "UTC":
+            return None
+        batch = read_rows(frame, columns, self.timezone)
+        return None if batch.errors or batch.warnings else batch
+
+    def forecast_frame(self, forecasts: Mapping[Any, Forecast]) -> pd.DataFrame:
+        """The columns of `Forecast.to_pandas`, series after series."""
+        entries = [len(forecast.keys) for forecast in forecasts.values()]
+        joined = _joined(list(forecasts.values()))
+        by_series = np.tile(np.arange(len(entries)).repeat(entries), len(joined.targets)).argsort(kind="stable")
+        frame = joined.to_pandas().take(by_series).reset_index(drop=True)
+        return self.labelled(frame, list(forecasts), [count * len(joined.targets) for count in entries])
+
+    def labelled(self, frame: pd.DataFrame, names: list[Any], rows: list[int]) -> pd.DataFrame:
+        """A frame that holds so many rows of each series, with `time` and perhaps `cutoff`, in this layout."""
+        for column in {"time", "cutoff"}.intersection(frame.columns):
+            frame[column] = self._written(frame[column])
+        frame.insert(0, self.series, pd.Index(names, tupleize_cols=False).repeat(rows))
         return frame.rename(columns={"time": self.time})
 
     def _written(self, times: "pd.Series[Any]") -> Any:
@@ -77,24 +105,17 @@ class Layout:
         return frame
 
 
-class PanelBacktest(TableBacktest):
-    def __init__(self, table: TableBacktest, layout: Layout) -> None:
-        super().__init__(table, table.skipped)
-        self._layout = layout
-
-    def to_pandas(self, aggregate: str | None = None) -> pd.DataFrame:
-        """A row for each value that was scored, with the last time seen as `cutoff` and the truth as `y`."""
-        if aggregate is not None and aggregate not in self.aggregates:
-            raise InvalidInputError(f"this backtest has not scored the aggregate {aggregate!r}")
-        table = self if aggregate is None else self.aggregates[aggregate]
-        return self._layout.joined({name: _scored_rows(result) for name, result in table.items()})
-
-
-def _scored_rows(result: Backtest) -> pd.DataFrame:
-    origin, target, step = np.nonzero(~np.isnan(result.truth).swapaxes(1, 2))
-    grid, (mean, deciles) = result.observed.grid, result.predictions[MODEL]
-    keys = {"time": grid.keys_of(result.steps[origin, step]), "cutoff": grid.keys_of(result.origins[origin])}
-    times = {name: pd.to_datetime(one, unit="us", utc=True) if grid.step else one for name, one in keys.items()}
-    values = {"y": result.truth, "mean": mean} | {f"q{level}": deciles[..., k] for k, level in enumerate(DECILES)}
-    scored = {name: array[origin, step, target] for name, array in values.items()}
-    return pd.DataFrame(times | {"target": np.array(result.targets)[target]} | scored)
+def _joined(forecasts: list[Forecast]) -> Forecast:
+    """The answers to one question, entry after entry. An effect that a series does not have is zero there."""
+    first = forecasts[0]
+    axes = {"keys": 0, "steps": 0, "mean": 0, "quantiles": 0, "probability": 0, "reached": 0, "samples": 1}
+    arrays: dict[str, Any] = {
+        field: np.concatenate([getattr(one, field) for one in forecasts], axis)
+        for field, axis in axes.items()
+        if getattr(first, field) is not None
+    }
+    effects = {
+        name: np.concatenate([(one.effects or {}).get(name, 0 * one.mean) for one in forecasts])
+        for name in dict.fromkeys(name for one in forecasts for name in one.effects or ())
+    }
+    return replace(first, effects=effects or None, **arrays)

@@ -14,8 +14,10 @@ import pandas as pd
 
 from cldssm.backtest import TableBacktest, backtest
 from cldssm.errors import CldssmError, ConflictError, InvalidInputError, StateFormatError
+from cldssm.forecast import Forecast
 from cldssm.forecaster import Forecaster
-from cldssm.panel.frames import Layout, PanelBacktest
+from cldssm.panel.backtests import PanelBacktest
+from cldssm.panel.frames import Layout
 from cldssm.parallel import run_jobs
 from cldssm.progress import progress_bar
 from cldssm.settings import Settings
@@ -57,7 +59,7 @@ class Panel(Mapping[Any, Forecaster]):
     def observe(self, frame: pd.DataFrame, learn: bool = True) -> pd.DataFrame:
         """Take rows, and with `learn` close and learn tasks as the service would. Counts the rows of each series."""
         layout = self._layout if self else self._layout.adopted(frame)
-        parts = layout.split(frame)
+        parts = layout.split(frame, self.settings.columns)
         if not set(self.settings.columns).intersection(frame.columns):
             raise InvalidInputError(f"the frame has no column {self.settings.targets[0]!r}; name yours with targets=")
         self._layout = layout
@@ -77,15 +79,15 @@ class Panel(Mapping[Any, Forecaster]):
         **question: Any,
     ) -> pd.DataFrame:
         """A long frame for all series, or `only` these. The keywords are those of `Forecaster.forecast`."""
-        future = {} if controls is None else self._layout.split(controls)
+        future = {} if controls is None else self._layout.split(controls, self.settings.controls)
         names = list(self if only is None else only)
         self._check_known([*names, *future])
         if not names:
             raise ConflictError("there is no series to forecast; observe a frame first")
         jobs = {name: partial(_forecast, self[name], horizon, controls=future.get(name), **question) for name in names}
-        frames: dict[Any, pd.DataFrame] = {}
-        _warn(self._run("Forecasting", jobs, frames.__setitem__))
-        return self._layout.joined({name: frames[name] for name in names if name in frames})
+        forecasts: dict[Any, Forecast] = {}
+        _warn(self._run("Forecasting", jobs, forecasts.__setitem__))
+        return self._layout.forecast_frame({name: forecasts[name] for name in names if name in forecasts})
 
     def backtest(
         self,
@@ -104,7 +106,7 @@ class Panel(Mapping[Any, Forecaster]):
         if stride is None and not options.get("schedule"):
             stride = settings.horizon
         layout, replay = self._layout.adopted(frame), partial(backtest, origins=origins, stride=stride, **options)
-        jobs = {name: partial(replay, part, settings) for name, part in layout.split(frame).items()}
+        jobs = {name: partial(replay, part, settings) for name, part in layout.split(frame, settings.columns).items()}
         with progress_bar(self.progress) as bar:
             line = bar.add_task("Replaying", total=len(jobs))
             table = TableBacktest.run(jobs, lambda _: bar.advance(line), self.workers)
@@ -187,7 +189,7 @@ def _result_or_error(job: Callable[[], Any]) -> Any:
         return error
 
 
-def _observed(known: Forecaster | None, settings: Settings, rows: pd.DataFrame, learn: bool) -> tuple[Forecaster, Row]:
+def _observed(known: Forecaster | None, settings: Settings, rows: Any, learn: bool) -> tuple[Forecaster, Row]:
     forecaster = known or Forecaster(settings)
     receipt = forecaster.observe(rows, learn=learn)
     problem = next(iter([*(error.cause for error in receipt.errors[:1]), *receipt.warnings]), None)
@@ -204,5 +206,7 @@ def _consolidated(forecaster: Forecaster) -> tuple[Forecaster, Row]:
     return forecaster, {"rows": task.rows, "published": task.published, "reason": task.reason}
 
 
-def _forecast(forecaster: Forecaster, horizon: int | str | None, **question: Any) -> pd.DataFrame:
-    return forecaster.forecast(horizon, **question).to_pandas()
+def _forecast(forecaster: Forecaster, horizon: int | str | None, **question: Any) -> Forecast:
+    if forecaster.timed and forecaster.grid.step is None:
+        raise ConflictError("one row does not show the time between rows; give the panel a `step`")
+    return forecaster.forecast(horizon, **question)
