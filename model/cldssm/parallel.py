@@ -5,11 +5,13 @@ A worker process takes seconds to start. So this process begins alone, and worke
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from functools import lru_cache
+from multiprocessing import current_process
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-import loky  # type: ignore[import-untyped, unused-ignore]
+import loky
 
 from cldssm.errors import InvalidInputError
 
@@ -30,7 +32,8 @@ def run_jobs(
     """
     if workers is not None and workers < 1:
         raise InvalidInputError(f"workers must be at least 1, not {workers}")
-    others = min(workers or loky.cpu_count(), len(jobs)) - 1
+    cores = 1 if current_process().daemon else workers or loky.cpu_count()  # a daemon may have no children
+    others = min(cores, len(jobs)) - 1
     waiting: SimpleQueue[Name] = SimpleQueue()
     for name in jobs:
         waiting.put(name)
@@ -51,10 +54,14 @@ def run_jobs(
     def feed_workers() -> None:
         if over.wait(SECONDS_ALONE):
             return
-        pool = loky.get_reusable_executor(others, timeout=_IDLE_SECONDS, initializer=_load_library, env=_ONE_THREAD)
-        _wait_for_either(pool.submit(int), over)
-        with ThreadPoolExecutor(others) as feeders:
-            list(feeders.map(work, [lambda job: pool.submit(job).result()] * others))
+        pool = _pool(others)
+        try:
+            _wait_for_either(pool.submit(int), over)
+            with ThreadPoolExecutor(others) as feeders:
+                list(feeders.map(work, [lambda job: pool.submit(job).result()] * others))
+        except BrokenExecutor:
+            _pool.cache_clear()
+            raise
 
     if others < 1:
         return work(lambda job: job())
@@ -62,6 +69,12 @@ def run_jobs(
         feeding = background.submit(feed_workers)
         work(lambda job: job())
         return feeding.result()
+
+
+@lru_cache(maxsize=1)
+def _pool(workers: int) -> Any:
+    """Kept from call to call. Unlike the standard library's, its workers do not run the user's script again."""
+    return loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_load_library, env=_ONE_THREAD)
 
 
 def _wait_for_either(started: Future[Any], over: threading.Event) -> None:
