@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cldssm import Forecaster, InvalidInputError, Settings
-from cldssm.backtest import DECILES, LAST_VALUE, MODEL, SEASONAL_NAIVE, TableBacktest, backtest
+from cldssm.backtest import DECILES, LAST_VALUE, MODEL, PAST_VALUES, SEASONAL_NAIVE, TableBacktest, backtest
 
 QUICK = {"training": {"steps": 2}}
 
@@ -128,7 +128,9 @@ def test_a_forecast_after_a_gap_is_scored_on_the_right_steps():
     assert_array_equal(result.truth[0, :, 0], table["load"][300:312])
 
 
-def test_a_counter_s_error_in_percent_is_of_its_rise():
+def test_a_counter_is_judged_on_its_rise():
     meter = Settings(targets=["value"], counters=["value"], horizon=4)
     result = backtest(1e6 + np.arange(100.0), meter, origins=3)
-    assert TableBacktest({None: result}).errors(LAST_VALUE).relative_mae == 1
+    errors = TableBacktest({None: result}).errors
+    assert errors(LAST_VALUE).mae == 0  # the baseline knows the usual rise
+    assert errors(PAST_VALUES).relative_mae == pytest.approx(errors(PAST_VALUES).mae / 2.5)

@@ -36,6 +36,11 @@ def test_pure_noise_is_no_win(seed):
     assert verdict.baselines == [PAST_VALUES]
 
 
+@pytest.mark.parametrize("level", [0, 0.1, 5e6])
+def test_a_constant_is_a_tie(level):
+    assert judge([replayed(np.full(100, level), origins=5)]).outcome == "ties"
+
+
 def test_the_past_values_are_the_mean_and_deciles_of_the_rows_so_far(noise):
     past = noise.observed.through(noise.origins[-1]).values[:, 0]
     mean, deciles = noise.predictions[PAST_VALUES]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.backtest.baselines import baseline_seasons, distribution, earlier_steps, repeated
+from cldssm.backtest.baselines import baseline_seasons, distribution, earlier_steps, repeated, with_errors
 from cldssm.backtest.observed import Observed
 from cldssm.backtest.schedule import Windows
 from cldssm.backtest.scores import MODEL, PAST_VALUES, Backtest, Predictions, padded
@@ -76,7 +76,7 @@ def _baselines(past: Observed, origin: int, edges: Ints, kind: str, season: int 
         then = repeated(past, earlier, reach, length)
         errors = _by_period(np.where(np.isnan(truth), then, truth), edges, kind) - _by_period(then, edges, kind)
         mean = _by_period(repeated(past, np.array([origin]), reach, length)[0], edges, kind)
-        baselines[name] = Predictions(mean, mean[..., None] + distribution(errors.transpose(1, 2, 0))[1])
+        baselines[name] = with_errors(past, mean, distribution(errors.transpose(1, 2, 0))[1])
     seen = _by_period(np.where(np.isnan(truth), distribution(past.values.T)[0], truth), edges, kind)
     return baselines | {PAST_VALUES: Predictions(*distribution(seen.transpose(1, 2, 0)))}
 

@@ -40,7 +40,7 @@ def step_baselines(observed: Observed, origins: Ints, horizon: int, season: int 
     for name, length in baseline_seasons(season).items():
         mean = repeated(observed, origins, horizon, length)
         spread = np.array([_error_deciles(past, horizon, length) for past in pasts])
-        baselines[name] = Predictions(mean, mean[..., None] + spread)
+        baselines[name] = with_errors(observed, mean, spread)
     seen = [distribution(past.values[-_ERROR_WINDOW:].T) for past in pasts]
     baselines[PAST_VALUES] = Predictions(
         *(np.stack(part)[:, None].repeat(horizon, 1) for part in zip(*seen, strict=True))
@@ -56,6 +56,11 @@ def repeated(observed: Observed, origins: Ints, horizon: int, season: int) -> Fl
         if np.isnan(mean).any():
             mean = np.where(np.isnan(mean), observed.at(sources - back * season), mean)
     return np.where(np.isnan(mean), observed.latest(origins)[:, None], mean)
+
+
+def with_errors(observed: Observed, repeats: Floats, errors: Floats) -> Predictions:
+    """Nobody expects a counter to repeat its reading, so its mean moves on by the usual error."""
+    return Predictions(repeats + observed.is_counter * errors.mean(axis=-1), repeats[..., None] + errors)
 
 
 def distribution(values: Floats) -> tuple[Floats, Floats]:

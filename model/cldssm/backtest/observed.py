@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cldssm.arrays import Floats, Ints
+from cldssm.arrays import Flags, Floats, Ints
 from cldssm.time.grid import Grid
 
 
@@ -14,6 +14,7 @@ class Observed:
     grid: Grid
     steps: Ints  # ascending, and without the steps that have no value
     values: Floats  # (step, target)
+    is_counter: Flags  # (target)
 
     def at(self, steps: Ints) -> Floats:
         """(*steps.shape, target), with NaN where there is no row."""
@@ -26,13 +27,14 @@ class Observed:
 
     def through(self, step: int) -> "Observed":
         count = self.steps.searchsorted(step, "right")
-        return Observed(self.grid, self.steps[:count], self.values[:count])
+        return Observed(self.grid, self.steps[:count], self.values[:count], self.is_counter)
 
     @cached_property
     def scale(self) -> Floats:
-        """Each target's standard deviation, or 1 where it has none."""
-        deviations = np.ma.masked_invalid(self.values).std(axis=0).filled(0)
-        return np.where(deviations > 0, deviations, 1.0)
+        """Each target's standard deviation, or its size where it is constant, or else 1."""
+        values = np.ma.masked_invalid(self.values)
+        varies, size = (values.max(axis=0) > values.min(axis=0)).filled(False), abs(values).max(axis=0).filled(0)
+        return np.where(varies, values.std(axis=0).filled(0), np.where(size > 0, size, 1.0))
 
     @cached_property
     def _carried_forward(self) -> Floats:

@@ -52,7 +52,7 @@ def backtest(
     ones. `season` is seasonal naive's, in steps.
     """
     kinds = list(dict.fromkeys([aggregate] if isinstance(aggregate, str) else aggregate))
-    every = Question.of(aggregate=next(iter(kinds), None), every=every).every
+    every = Question.of(aggregate=next(iter(kinds), None), every=every).every  # checked, and in one spelling
     rows, observed, warnings = _read(data, settings)
     row_steps = observed.grid.steps_of(rows.keys)
     windows = chosen_windows(observed, row_steps, origins, stride, settings.horizon, schedule or Schedule())
@@ -81,7 +81,7 @@ def backtest(
         steps=steps,
         window=int(np.median(windows.last - windows.first)) + 1,
         truth=truth,
-        base=(observed.latest(windows.origin) * np.isin(settings.targets, settings.counters))[:, None],
+        base=(observed.latest(windows.origin) * observed.is_counter)[:, None],
         predictions={MODEL: Predictions.stacked(forecasts)}
         | step_baselines(observed, windows.origin, windows.reach, season),
         season=season,
@@ -106,7 +106,8 @@ def _read(data: Any, settings: Settings) -> tuple[Rows, Observed, list[str]]:
     grid = infer_grid(rows, settings)
     steps, values = averaged(grid.steps_of(rows.keys), rows.values[:, : len(settings.targets)])
     valued = ~np.isnan(values).all(axis=1)
-    return rows, Observed(grid, steps[valued], values[valued]), review.warnings + unused
+    is_counter = np.isin(settings.targets, settings.counters)
+    return rows, Observed(grid, steps[valued], values[valued], is_counter), review.warnings + unused
 
 
 def _truth(observed: Observed, windows: Windows, steps: Ints) -> Floats:

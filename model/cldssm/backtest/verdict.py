@@ -14,7 +14,7 @@ TIE = 0.05  # a smaller difference in CRPS is no win and no loss
 PLAIN_LOSS = 0.25  # a loss this large counts even if it could be chance, as when one forecast runs off
 CONFIDENCE = 0.95  # one-sided
 _FEWEST_SPANS, _MOST_SPANS = 3, 20
-_EXACT = 1e-6  # in standard deviations
+_ROUNDING, _NEGLIGIBLE = 1e-9, 1e-3  # errors in standard deviations
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _spans(result: Backtest) -> Ints:
 
 
 def _ratio(own: float, rival: float) -> float:
-    return float(own / rival) if rival > _EXACT else 1.0 if own <= _EXACT else math.inf
+    return float(own / rival) if rival > _ROUNDING else 1.0 if own <= _NEGLIGIBLE else math.inf
 
 
 def _beyond_chance(samples: Floats) -> bool:
