@@ -1,4 +1,4 @@
-"""Kill APIs, workers and Redis at random moments while clients ingest, retry, close and roll back; then audit every stream.
+"""Kill APIs, workers and Redis at random moments while clients ingest, close and roll back; then audit the streams.
 
     python -m benchmarks.faults --store redis --kills 100
 
@@ -85,7 +85,7 @@ def rows_of(timed, first, end):
 
 
 def make_and_undo_a_mistake(api, timed, first, wait):
-    """The rollback names its version, so that it can be sent again. It may come before the task is learned, or after."""
+    """The rollback names its version, so that it can be sent again. It comes before or after the learning."""
     good = api.send("POST", "/tasks/close", wait=START_SECONDS - 10).json()
     state = api.describe()
     if state["raw_rows"] or not good["published"] or good["model_version"] != state["model_version"]:

@@ -118,16 +118,6 @@ def test_an_answer_over_the_limit_is_refused(api):
     assert "5,000,000" in api.forecast(422, horizon=10_000, quantiles=levels)["detail"]
 
 
-def test_history_is_averaged_down_to_the_points_asked(ready, api):
-    past = checked(ready.http.get(f"{ready.path}/history", params={"points": 5}))
-    assert (past["boundaries"], len(past["fit"]["time"])) == ([at(99)], 5)
-    assert past["rows"]["time"] == [at(hour) for hour in range(101, 110, 2)]
-    loads = [row["load"] for row in heated(100, 110)]
-    assert past["rows"]["values"] == {"load": [(a + b) / 2 for a, b in zip(loads[::2], loads[1::2], strict=True)]}
-    api.ingest(hourly(0, 2, idle=None))
-    assert checked(api.http.get(f"{api.path}/history?target=idle"))["rows"]["values"] == {"idle": [None, None]}
-
-
 def test_every_key_means_the_same_in_a_query_a_body_a_batch_and_csv(api, http):
     api.put(targets=["load", "idle", "other"], timezone="Asia/Kolkata")
     api.ingest(hourly(0, 100, other=1))

@@ -110,3 +110,15 @@ def test_a_name_stays_text(http, name):
 @pytest.mark.parametrize("name", ["..", "a\nb", "x" * 1001])
 def test_a_name_against_the_rule_is_refused(http, name):
     assert "000 characters" in Api(http, name).ingest([1], 422)["detail"]
+
+
+def test_history_is_thinned_to_rows_that_include_its_extremes(api):
+    api.learn(hourly(0, 30, idle=None))
+    rows = hourly(30, 130)
+    rows[37]["load"], rows[80]["load"] = 500, -500
+    api.ingest(rows)
+    past = checked(api.http.get(f"{api.path}/history", params={"points": 8, "target": "load"}))
+    shown = dict(zip(past["rows"]["time"], past["rows"]["values"]["load"], strict=True))
+    assert (past["boundaries"], len(shown), shown[at(67)], shown[at(110)]) == ([at(29)], 8, 500, -500)
+    assert 0 < len(past["fit"]["time"]) <= 8
+    assert set(checked(api.http.get(f"{api.path}/history?target=idle"))["rows"]["values"]["idle"]) == {None}

@@ -9,9 +9,6 @@ from pydantic import ValidationError
 from cldssm.errors import CldssmError
 from cldssm_service.api.problems import status_and_detail
 from cldssm_service.errors import UnavailableError
-from cldssm_service.streams.together import each
-
-__all__ = ["Outcome", "Outcomes", "each", "outcome"]
 
 Answer = TypeVar("Answer")
 

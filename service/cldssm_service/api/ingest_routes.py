@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from cldssm.limits import MIN_TASK_ROWS
 from cldssm_service.answers import IngestReport, Withdrawal
-from cldssm_service.api.batches import Outcomes, each, outcome
+from cldssm_service.api.batches import Outcomes, outcome
 from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, NoQuery, WithdrawQuery
@@ -16,6 +16,7 @@ from cldssm_service.api.uploads import options_of, read_upload
 from cldssm_service.streams.ingest import Ingest, ingest
 from cldssm_service.streams.receipts import Idempotency
 from cldssm_service.streams.repairs import withdraw_rows
+from cldssm_service.streams.together import each
 
 router = APIRouter(tags=["rows"])
 

@@ -27,8 +27,6 @@ from cldssm_service.streams.record import Record, Span, Upload
 from cldssm_service.streams.reporting import Remarks, as_repeat, nothing_usable, report_of, with_sample
 from cldssm_service.streams.showing import show_anomalies
 
-__all__ = ["Ingest", "backlog_refusal", "ingest", "nothing_usable"]
-
 SPARE_LOG_ROWS = 4096
 
 

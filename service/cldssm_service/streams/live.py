@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -20,7 +21,7 @@ from cldssm_service.streams.record import Record, decode_record
 from cldssm_service.streams.signs import Signs, skill_of
 from cldssm_service.streams.stored import CHECKPOINT, StaleError, Stored, decoded
 
-FIXED_BYTES = 24_000  # about what the objects around a cached stream's arrays take
+FIXED_BYTES = 48_000  # about what the objects around a cached stream's arrays take
 CHECKPOINT_ROWS = 512  # a load that has to replay more saves the next one the trouble
 STOCK_ROWS = 32  # between two looks at what is too slow to work out for every row
 
@@ -71,7 +72,7 @@ class Live:
         state = None if record.present.state is None else await stored.blob(record.present.state)
         covered, checkpoint = await _checkpoint_of(stored) if rows > CHECKPOINT_ROWS else (0, None)
         live = await asyncio.to_thread(lambda: cls(stored, replay(record, state, log, checkpoint), rows))
-        await live._publish(getattr(live.forecaster, "incidents", list)(), replayed=True)
+        await live.publish(getattr(live.forecaster, "incidents", list)(), replayed=True)
         if rows - covered > CHECKPOINT_ROWS:
             with suppress(StaleError, UnavailableError):
                 await live.compact()
@@ -96,11 +97,7 @@ class Live:
 
     @property
     def signs(self) -> Signs:
-        if self._open_incidents is None:
-            self._open_incidents = sum(incident.open for incident in getattr(self.forecaster, "incidents", list)())
-        signs = Signs(self.origin, self.timed, self._step, self._skill, self._open_incidents)
-        self._open_incidents = self._open_incidents and None  # any row may end an open one
-        return signs
+        return Signs(self.origin, self.timed, self._step, self._skill, self._open_incidents)
 
     def values_in(self, rows: int) -> int:
         """How many numbers a request's rows come to, however few of them it spells out."""
@@ -113,13 +110,12 @@ class Live:
 
     def work_for(self, rows: Rows) -> int:
         """About how many values the model goes through for these rows. It also steps through the gaps between them."""
-        forecaster, count = self.forecaster, len(rows)
-        first, last = forecaster.last_key, int(rows.keys[-1])
-        if first is None or rows.keys[0] <= first:  # the model may go through its rows again
-            count, first = count + self.logged, None
+        count, origin, step = len(rows), self.origin, self._step
+        if origin is None or rows.keys.item(0) <= origin:  # the model may go through its rows again
+            count, origin = count + self.logged, None
         steps = count * (LONGEST_FILLED_GAP + 1)
-        if first is not None and self._step:
-            steps = min(steps, count + (last - first) // self._step)
+        if origin is not None and step:
+            steps = min(steps, count + (rows.keys.item(-1) - origin) // step)
         return (steps if rows.timed else count) * rows.values.shape[1]
 
     async def catch_up(self, reading: Reading | None) -> bool:
@@ -147,14 +143,31 @@ class Live:
         work = self.work_for(rows) if rows else 0
         if boundaries:  # the first may settle the grid, and so bring a replay
             work += self.logged * (LONGEST_FILLED_GAP + 1)
+        scores = await offload(work, lambda: self.advance(stored, rows, boundaries))
+        await self.publish(getattr(scores, "incidents", []))
+        return scores.anomalies if scores else []
+
+    def advance(self, stored: Stored, rows: Rows | None, boundaries: Sequence[int] = ()) -> Scores | None:
+        """The model's part of `follow`."""
         self.sound, self.last_forecast = False, None
-        scores = await offload(work, lambda: self._apply(rows, boundaries))
+        scores = None if rows is None else self.forecaster.apply(rows)
+        for through in boundaries:
+            self.forecaster.seal(through)
+        self.logged += 0 if rows is None else len(rows)
+        if boundaries or self.logged >= self._next_stock:
+            self._take_stock()
+        elif self._open_incidents or getattr(scores, "incidents", []):
+            self._count_open_incidents()
         self.sound, self.stored = True, stored
-        if scores is None:
-            return []
-        if found := getattr(scores, "incidents", []):
-            await self._publish(found, replayed=False)
-        return scores.anomalies
+        return scores
+
+    async def publish(self, incidents: list[Incident], replayed: bool = False) -> None:
+        """The rows are safe by now, so a store that fails only puts this off until the next load."""
+        if incidents:
+            try:
+                await publish(self.stored, incidents, self.timed, replayed)
+            except UnavailableError:
+                self.sound = False
 
     async def compact(self) -> None:
         """Make the log one entry, and store the live state beside it."""
@@ -162,7 +175,8 @@ class Live:
         header = _CHECKPOINT_HEADER.pack(self.record.epoch + 1, len(log))
         checkpoint = header + await asyncio.to_thread(self.forecaster.checkpoint)
         self.stored = await self.stored.rewrite(self.record, log, {CHECKPOINT: checkpoint}, keep_tail=True)
-        self.logged = self._logged_at_stock = len(log)
+        self.logged = len(log)
+        self._take_stock()
 
     async def planned_controls(self) -> Rows | None:
         key = self.record.controls
@@ -173,30 +187,15 @@ class Live:
             self._take_stock()
         return self._planned[1]
 
-    def _apply(self, rows: Rows | None, boundaries: list[int]) -> Scores | None:
-        scores = self.forecaster.apply(rows) if rows else None
-        for through in boundaries:
-            self.forecaster.seal(through)
-        self.logged += len(rows or ())
-        if boundaries or self.logged - self._logged_at_stock >= min(STOCK_ROWS, self._logged_at_stock):
-            self._take_stock()
-        return scores
-
-    async def _publish(self, incidents: list[Incident], replayed: bool) -> None:
-        """The rows are safe by now, so a store that fails only puts this off until the next load."""
-        self._open_incidents = None
-        if incidents:
-            try:
-                await publish(self.stored, incidents, self.timed, replayed)
-            except UnavailableError:
-                self.sound = False
-
     def _take_stock(self) -> None:
         planned = self._planned[1].values.nbytes if self._planned else 0
         self._skill = skill_of(self.forecaster.performance())
-        self._logged_at_stock = self.logged
-        self._open_incidents: int | None = None
+        self._next_stock = self.logged + min(self.logged, STOCK_ROWS)
         self.weight = FIXED_BYTES + self.forecaster.memory_bytes() + 2 * planned
+        self._count_open_incidents()
+
+    def _count_open_incidents(self) -> None:
+        self._open_incidents = sum(incident.open for incident in getattr(self.forecaster, "incidents", list)())
 
 
 async def _checkpoint_of(stored: Stored) -> tuple[int, bytes | None]:

@@ -2,6 +2,7 @@
 
 import time
 from collections import OrderedDict
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cldssm_service.streams.live import Live
@@ -17,7 +18,8 @@ class Head(NamedTuple):
     last_key: int | None  # None without times
 
 
-class _Entry(NamedTuple):
+@dataclass(slots=True)
+class _Entry:
     live: Live
     weight: int
     used_at: float
@@ -39,7 +41,7 @@ class Cache:
 
     def get(self, name: str) -> Live | None:
         entry = self._entries.get(name)
-        return entry and entry.live
+        return entry.live if entry else None
 
     def put(self, live: Live) -> None:
         self.forget(live.stored.name)
@@ -50,9 +52,14 @@ class Cache:
 
     def offer(self, live: Live) -> None:
         """Keep it unless that costs a stream in use. Streams that take turns would else each push out the next."""
+        entry = self._entries.get(live.stored.name)
+        if entry and entry.live is live and entry.weight == live.weight:
+            entry.used_at = time.monotonic()
+            self._entries.move_to_end(live.stored.name)
+            return
         oldest = next(iter(self._entries.values()), None)
         has_room = oldest is None or self.currsize + live.weight <= self.size
-        if has_room or live.stored.name in self or (oldest and time.monotonic() - oldest.used_at > IDLE_SECONDS):
+        if has_room or entry or (oldest and time.monotonic() - oldest.used_at > IDLE_SECONDS):
             self.put(live)
         else:
             self._keep_head(live)
