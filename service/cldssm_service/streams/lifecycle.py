@@ -9,6 +9,7 @@ import orjson
 
 from cldssm.errors import ConflictError
 from cldssm.settings import Settings
+from cldssm.settings.workload import check_workload
 from cldssm.time.durations import SECOND
 from cldssm_service.answers import StreamInfo
 from cldssm_service.answers.streams import KeptVersion, Undoable
@@ -48,6 +49,8 @@ async def reconfigure(live: Live, settings: Settings) -> None:
     old = live.record
     if settings == old.settings:
         return
+    if any(getattr(settings, key) != getattr(old.settings, key) for key in ("model", "training", "horizon")):
+        check_workload(settings)
     forecaster = await asyncio.to_thread(live.forecaster.reconfigured, settings)
     same_controls = settings.controls == old.settings.controls
     record = replace(old, settings=settings, controls=old.controls if same_controls else None)

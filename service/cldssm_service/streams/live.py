@@ -31,7 +31,7 @@ _CHECKPOINT_HEADER = struct.Struct("<qq")  # the record's epoch, and the rows co
 def restored(record: Record, state: bytes | None) -> Forecaster:
     """The forecaster of a learned state, which may come from before a change of settings."""
     if state is None:
-        return Forecaster(record.settings)
+        return Forecaster.blank(record.settings)
     forecaster = Forecaster.restore(state)
     return forecaster if forecaster.settings == record.settings else forecaster.reconfigured(record.settings)
 
