@@ -214,6 +214,11 @@ def test_a_known_stream_gives_the_roles_to_all_series_and_left_out_text_rejects_
     assert [len(frame) for frame in table.frames.values()] == [48, 48]
 
 
+def test_a_left_out_column_is_never_parsed():
+    rows = [f"{row},{number} {'kW' if number % 2 else 'W'}" for number, row in enumerate([*ROWS, ROWS[7]])]
+    assert read(["time,load,heat,peak", *rows], targets=["load"]).rejected == []
+
+
 def test_a_renamed_target_is_refused_and_controls_alone_are_read():
     known = Settings(targets=["power"], controls=["heat"])
     with pytest.raises(InvalidInputError, match="the stream forecasts 'power', but the file has 'load'"):

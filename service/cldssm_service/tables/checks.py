@@ -7,13 +7,13 @@ import pandas as pd
 
 from cldssm.arrays import Floats, Ints
 from cldssm.errors import InvalidInputError
-from cldssm.rows.intake.labels import SHARED_TIMES, describe_mixing, runs_side_by_side, series_in
+from cldssm.rows.intake.labels import SHARED_TIMES, describe_mixing, runs_side_by_side
 from cldssm.rows.intake.wording import listed
 from cldssm.time.durations import SECOND
+from cldssm.time.parsing import Column
 from cldssm.time.spellings import looks_like_date
 from cldssm.time.stamps import distinct
 from cldssm_service.tables.kinds import MANY_COLUMNS
-from cldssm_service.tables.numbers import NumberReader
 
 SERIES_NAME = re.compile(
     r"(.*[ _])?(series|sensor|entity|device|host|metric|meter|station|item|store)([ _]?(id|name|number|no\.?|nr\.?))?"
@@ -30,31 +30,24 @@ def micros_of(frame: pd.DataFrame) -> Ints:
     return np.asarray(frame["time"].astype(np.int64))
 
 
-def check_is_one_series(frame: pd.DataFrame, suspects: pd.DataFrame, numbers: NumberReader) -> None:
+def check_is_one_series(frame: pd.DataFrame, suspects: pd.DataFrame, numeric: list[str]) -> None:
     """Refuse rows that one of the suspect columns divides into series."""
     times = micros_of(frame) if "time" in frame else np.arange(len(frame))
-    repeating = len(distinct(times)) < len(times)
     for name in suspects.columns:
-        if name in numbers.numeric:
-            mixed = repeating and runs_side_by_side(
-                times, pd.Series(numbers.of(name).values, suspects.index)[frame.index]
-            )
-        elif mixed := 1 < len(series_in(labels := suspects[name][frame.index])) <= len(times) // 2:
-            mixed = (
-                bool(SERIES_NAME.fullmatch(name.lower())) or runs_side_by_side(times, labels) or _stacked(times, labels)
-            )
-        if mixed:
-            raise InvalidInputError(
-                f"{describe_mixing(suspects[name])}; make one stream of each with --series {name!r}"
-            )
+        labels = suspects[name].loc[frame.index]
+        if runs_side_by_side(times, labels, name in numeric) or (name not in numeric and _takes_turns(times, labels)):
+            raise InvalidInputError(f"{describe_mixing(labels)}; make one stream of each with --series {name!r}")
 
 
-def _stacked(times: Ints, labels: "pd.Series[str]") -> bool:
-    """Each label's rows stand together, and time starts over with the next label."""
-    codes = pd.factorize(labels.replace("", None))[0]
+def _takes_turns(times: Ints, labels: Column) -> bool:
+    """Series that share no times show in the column's name, or in time starting over with each label."""
+    codes, names = pd.factorize(labels.replace("", None))
+    if not 1 < len(names) <= len(times) // 2:
+        return False
     changes = np.flatnonzero(np.diff(codes))
     direction = np.sign(np.median(np.diff(times)))
-    return len(changes) == codes.max() and bool(np.any(direction * (times[changes + 1] - times[changes]) < 0))
+    stacked = len(changes) == codes.max() and np.any(direction * (times[changes + 1] - times[changes]) < 0)
+    return bool(stacked or SERIES_NAME.fullmatch(str(labels.name).lower()))
 
 
 def check_rows_are_times(targets: list[str], step: str | None) -> None:

@@ -80,7 +80,7 @@ class TableFile:
         ignored = [name for name in others if name not in targets + controls]
         if series is None:
             guessed = [] if options.targets or known else targets
-            checks.check_is_one_series(frame, raw.cells[ignored + guessed], numbers)
+            checks.check_is_one_series(frame, raw.cells[ignored + guessed], numbers.numeric)
         frames = split_series(frame, raw, series, options)
         step = options.step or (inferred_step(frames, options) if stamps else None)
         if not (options.targets or known):

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from cldssm.arrays import Floats, Ints
 from cldssm.errors import InvalidInputError
 from cldssm.rows.intake.wording import listed
 from cldssm.settings import TIME_NAMES
@@ -44,11 +45,8 @@ def choose_roles(
     counters = raw.find(options.counters, "--counter")
     named = targets + controls + counters
     for name in named:
-        if (
-            name not in numbers.columns
-            or name.lower() in TIME_NAMES
-            or (name in controls and name in targets + counters)
-        ):
+        taken = name not in numbers.columns or name.lower() in TIME_NAMES
+        if taken or (name in controls and name in targets + counters):
             raise InvalidInputError(f"column {name!r} has two roles; it is the time, the series, a target or a control")
     free = [name for name in numbers.numeric if name not in named and name.lower() not in TIME_NAMES]
     if known:
@@ -84,17 +82,19 @@ def _without_constants(
     """A meter's number, a latitude or -999 throughout is nothing to forecast. Zeros stay, as rain may yet fall."""
     groups = pd.factorize(raw.cells[series])[0] if series else np.zeros(len(raw.cells), np.intp)
     firsts = np.unique(groups, return_index=True)[1]
-    repeats, constants = len(groups) / len(firsts), []
-    for name in names:
-        values = numbers.of(name).values
-        given = values[~np.isnan(values)]
-        same = np.array_equal(values, values[firsts][groups]) or bool(np.all(given == given[:1]))
-        if not len(given) or (same and MISSING_CODE.fullmatch(f"{given[0]:.10g}")):
-            constants.append(name)
-        elif same and given.any() and repeats > 1:
-            enough = len(given) >= _ENOUGH_ROWS * len(firsts) or SERIES_NAME.fullmatch(name.lower())
-            constants += [name] if enough else []
+    constants = [name for name in names if _is_constant(name, numbers.of(name).values, firsts[groups], len(firsts))]
     if not constants or (needed and constants == names):
         return names
     raw.warnings.append(f"{listed(constants)}: left out, since the value never changes; --target keeps such a column")
     return [name for name in names if name not in constants]
+
+
+def _is_constant(name: str, values: Floats, firsts: Ints, series: int) -> bool:
+    """`firsts` has, for each row, the first row of its series."""
+    given = values[~np.isnan(values)]
+    if not len(given):
+        return True
+    if not given.any() or not (np.array_equal(values, values[firsts]) or np.all(given == given[0])):
+        return False
+    telling = MISSING_CODE.fullmatch(f"{given[0]:.10g}") or SERIES_NAME.fullmatch(name.lower())
+    return len(given) >= (2 if telling else _ENOUGH_ROWS) * series

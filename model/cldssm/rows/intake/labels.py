@@ -12,13 +12,13 @@ SHARED_TIMES = 0.6  # with fewer times than this for each row, the repeats are m
 _SIDE_BY_SIDE = 1.25  # series for each time, on average
 
 
-def runs_side_by_side(times: Ints, labels: Column) -> bool:
+def runs_side_by_side(times: Ints, labels: Column, numeric: bool) -> bool:
     """Whether the labels name series that share their times. Numbers do so only if they tell all rows apart."""
     moments = len(distinct(times))
     if len(times) < _SIDE_BY_SIDE * moments or not 1 < len(series_in(labels)) <= len(times) // 2:
         return False
     pairs = len(pd.DataFrame({"time": times, "label": as_text(labels).array}).drop_duplicates())
-    if labels.dtype.kind in "biuf":
+    if numeric:
         return pairs == len(times) and moments <= SHARED_TIMES * len(times)
     return pairs >= _SIDE_BY_SIDE * moments
 

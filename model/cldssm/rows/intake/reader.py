@@ -108,13 +108,17 @@ def _record(row: Any, position: int, columns: list[str], rejections: Rejections)
 
 
 def _check_is_one_series(parsed: _Parsed, times: Ints | None) -> None:
-    suspects = [SERIES_COLUMN] if SERIES_COLUMN in parsed.unknown else []
-    if times is not None and np.any(times[1:] <= times[:-1]) and NO_TIME not in times:
-        suspects += parsed.unknown[:NAMES_SHOWN]
-    for name in suspects:
-        labels = pd.Series(parsed.cells(name), name=name)
-        if len(series_in(labels)) > 1 if name == SERIES_COLUMN or times is None else runs_side_by_side(times, labels):
-            raise InvalidInputError(f"{describe_mixing(labels)}; give each a stream of its own, or use cldssm.Panel")
+    def labels(name: Any) -> Column:
+        return pd.Series(parsed.cells(name), name=name)
+
+    mixed = None
+    if SERIES_COLUMN in parsed.unknown and len(series_in(labels(SERIES_COLUMN))) > 1:
+        mixed = labels(SERIES_COLUMN)
+    elif times is not None and np.any(times[1:] <= times[:-1]) and NO_TIME not in times:
+        suspects = map(labels, parsed.unknown[:NAMES_SHOWN])
+        mixed = next((one for one in suspects if runs_side_by_side(times, one, one.dtype.kind in "biuf")), None)
+    if mixed is not None:
+        raise InvalidInputError(f"{describe_mixing(mixed)}; give each a stream of its own, or use cldssm.Panel")
 
 
 def _reject_misnamed(parsed: _Parsed, columns: list[str], targets: int, rejections: Rejections) -> None:
