@@ -5,6 +5,7 @@ import { drawChart } from "../chart/chart.js";
 import { saveCsv } from "../chart/csv.js";
 import { effectsView } from "../chart/effects.js";
 import { fanView, LEVELS } from "../chart/fan.js";
+import { loadPlotly } from "../chart/library.js";
 import { thresholdView } from "../chart/threshold.js";
 import { totalsView } from "../chart/totals.js";
 import { buttonById, byId, fill } from "../dom.js";
@@ -56,6 +57,7 @@ async function loadAnswers({ name }, question) {
     get("forecast", asked),
     get(`${streamPath(name)}/history`, { target, points: HISTORY_POINTS }),
     keys && get("forecast", { ...asked, ...keys }),
+    loadPlotly(),
   ]);
   return { plain, past, answer: answer ?? plain };
 }
