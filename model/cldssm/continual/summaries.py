@@ -6,12 +6,12 @@ import numpy as np
 
 from cldssm.arrays import Arrays, Floats, Ints
 from cldssm.continual.sequences import ScaledRows
+from cldssm.time.durations import YEAR_DAYS
 
 SLOTS = 12
 HOURS = 24
 FEWEST_AVERAGED = 8  # an hour with fewer rows takes the task's mean, or it would give those rows away
 LARGEST_MEMORY = 0.999
-YEAR_DAYS = 365.2425
 
 
 class Summaries(NamedTuple):
