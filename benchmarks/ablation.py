@@ -8,11 +8,11 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from cldssm.pipeline.members import NAMES, Members
 
 from benchmarks.cases import Case, add_case_arguments, geometric_mean, load_cases
 from cldssm.members.dssm.model import DeepModel
 from cldssm.pipeline import retuning
-from cldssm.pipeline.members import NAMES, Members
 
 KINDS = ["structural", "network", "autoregression", "profile", "trend", "last value"]
 

@@ -123,7 +123,7 @@ class Forecaster(Stepwise):
             step=str(self.grid.step) if self.grid.step else self.settings.step,
             timed=rows.timed,
             rows=past.rows + len(rows),
-            raw_rows=len(rows) + saved.model.members.network.raw_rows,
+            raw_rows=len(rows) + saved.model.network.raw_rows,
             first_key=int(rows.keys[0]) if len(rows) and not past.rows else past.first_key,
             last_key=self.last_key if self.origin is None else self.origin,
             tasks_learned=saved.tasks,

@@ -13,9 +13,9 @@ def warm_up(training: bool = False) -> None:
     steps = np.arange(64)
     values = np.column_stack([np.sin(steps), steps, np.cos(steps)])
     forecaster.observe(values)
-    forecaster.forecast(horizon=4)
+    forecaster.forecast(horizon=4, above=0.0, samples=2)
     # Untrained weights run the network's kernels as well as any, and need no torch.
-    network, days, controls = DeepModel(forecaster.settings, 1, 0.0), np.zeros(64), values[:, 2:].copy()
+    network, days, controls = DeepModel(forecaster.settings, 1, 1 / 24), np.zeros(64), values[:, 2:].copy()
     state = network.start(Series(steps, days, values[:, :2].copy(), controls), lanes=1)
     network.track(state, steps, days, values[:, :2].copy(), controls[:, None], np.ones((64, 1), bool))
     network.project(state, days, controls)

@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 import pytest
+from cldssm.combiner.lanes import LANES
 
 from cldssm import ConflictError, Forecaster, InvalidInputError, Settings, StateFormatError
-from cldssm.combiner.lanes import LANES
 from cldssm.members.dssm.model import DeepModel
 from cldssm.pipeline.tracker import Tracker
 from cldssm.storage import archive

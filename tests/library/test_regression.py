@@ -1,4 +1,4 @@
-"""The structural filter's packed, single-precision kernel against the textbook Kalman filter."""
+"""The regression's packed, single-precision kernel against the textbook Kalman filter."""
 
 import numpy as np
 import pytest
@@ -26,12 +26,12 @@ def test_it_equals_the_kalman_filter_until_errors_are_down_weighted(size):
     features[:, :2], values[[4, 9]] = (1, 0), np.nan
     decay, variance, noise = random.uniform([[0.7], [0.5], [0.01]], [[1], [3], [0.2]], (3, size))
     atoms = np.array([np.arange(size), np.zeros(size)], np.uint32)
-    predicted, _ = kalman.track(
+    predicted = kalman.track(
         kalman.Regression.blank(1, size, 1),
         kalman.Dynamics(atoms, size, decay[None], variance[None], noise[None]),
         kalman.Signals(features, np.zeros((rows, 1, 1, 0), np.float32), np.zeros((rows, 1, 0), np.float32)),
         np.ones((rows, 1), np.int64),
-        np.ones(2, bool),
+        np.zeros(2, np.int64),
         np.zeros(rows, np.int64),
         values[:, None].copy(),
     )

@@ -1,1 +1,1 @@
-"""Weights and intervals for the members, learned from the forecasts that a stream issues itself."""
+"""From every candidate, and the evidence of the stream's own trials, to one distribution."""

@@ -1,1 +1,1 @@
-"""The live model: what happens to every row, and how a forecast is put together."""
+"""What happens on a row, on a forecast and at a close."""

@@ -1,78 +1,70 @@
-"""What a close does: find cycles, retune the regressions, train the network and check it."""
+"""What a close does: find cycles, let each member learn from the task, and go through its rows again."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from cldssm import limits
-from cldssm.combiner.lanes import LANES
-from cldssm.members.dssm.model import DeepModel
-from cldssm.members.dssm.series import Series
-from cldssm.pipeline.model import Model, State
+from cldssm.members.dssm.member import DeepMember
+from cldssm.members.filters.cycles import FIRST_BIN
+from cldssm.members.protocol import Lesson, Progress
+from cldssm.pipeline.model import Model
+from cldssm.pipeline.performance import shares
 from cldssm.pipeline.replay import replay
-from cldssm.pipeline.retuning import retuned
+from cldssm.pipeline.state import State
 from cldssm.reports import TaskReport
 from cldssm.rows.batch import Rows
 from cldssm.storage import trees
+from cldssm.time.cycles import refreshed_periods
 
-Progress = Callable[[float], None]
-UNTUNED_EVIDENCE = 0.05  # what the errors from before the first tuning still count for
-TOLERANCE = 0.05  # of the old network's loss
+__all__ = ["Progress", "learn_task", "relearn_task"]
 
 
 def learn_task(
     model: Model, base: State, task: Rows, progress: Progress | None, train: bool
 ) -> tuple[Model, State, TaskReport]:
     """The model after this task, and the state at its end. Neither `model` nor `base` changes."""
-    before = trees.copied(base)
-    series, trace = replay(model, before, task, base.last_step)
+    lived = trees.copied(base)
+    arrivals, trace = replay(model, lived, task, base.last_step)
     if not train:
-        return model, before._replace(trace=trace), TaskReport(len(task), False, "the task was passed without training")
-    network, report = _trained(model.members.network, series, len(task), progress)
-    if base.last_step is None:
-        base = trees.copied(base)
-        base.members.controls.moments[:] = (
-            before.members.controls.moments
-        )  # so the first rows are not read on a moving scale
-        for blend in (before.given, before.estimated):
-            blend.record.discount(UNTUNED_EVIDENCE)
-    model, state = retuned(model, base, task, series)
-    model = model.with_members(network=network)
-    state = _restarted(model, state, series[:1])
-    replay(model, state, task, base.last_step)
-    if report.published:
-        state.members.network.lanes[:] = np.nan  # it has seen past their origins, so they must not be scored
-    # The new members have seen these rows, so the blend keeps the errors that the old ones made on them.
-    return model, state._replace(given=before.given, estimated=before.estimated, trace=trace), report
+        return model, lived._replace(trace=trace), TaskReport(len(task), False, "the task was passed without training")
+    steps = np.concatenate([rows.moments.steps for rows in arrivals])
+    periods, new_cycles = refreshed_periods(model.setup.periods, steps, np.concatenate([a.targets for a in arrivals]))
+    model, start, earned = model.reconfigured(periods=periods), trees.copied(base), shares(model, lived)
+    evidence = lived
+    if new_cycles:
+        for cycle in new_cycles:
+            _forget_cycle(model, start, cycle)
+        evidence = trees.copied(start)
+        arrivals = replay(model, evidence, task, base.last_step).arrivals
+    lesson = Lesson(arrivals, len(task), new_cycles, earned, progress)
+    learned = {name: member.learn(start.members[name], lesson) for name, member in model.members.items()}
+    model = replace(model, members={name: member for name, (member, _) in learned.items()})
+    states = {}
+    for name, (member, state) in learned.items():
+        for rows in arrivals:
+            member.track(state, rows)
+        states[name] = member.resumed(state, lesson)
+    # The new members have seen these rows, so the combiner keeps the errors that the old ones made on them. Incidents
+    # stay as they were raised.
+    state = evidence._replace(members=states, watch=lived.watch, trace=trace)
+    return model, state, lesson.report or TaskReport(len(task), False, "the stream goes without the network")
 
 
 def relearn_task(model: Model, base: State, task: Rows, progress: Progress | None) -> tuple[Model, State, TaskReport]:
     """Train only the network, on rows that the state has already passed."""
-    series = replay(model, model.blank_state(), task, after=None).series
-    network, report = _trained(model.members.network, series, len(task), progress)
-    model = model.with_members(network=network)
-    return model, _restarted(model, base, series) if report.published else base, report
+    name, old = DeepMember.name, model.members.get(DeepMember.name)
+    if not isinstance(old, DeepMember):
+        return model, base, TaskReport(len(task), False, "the stream goes without the network")
+    lesson = Lesson(replay(model, model.blank_state(), task, after=None).arrivals, len(task), [], {}, progress)
+    member, _ = old.learn(base.members[name], lesson)
+    assert lesson.report
+    if lesson.report.published:
+        base = base._replace(members=base.members | {name: member.started(lesson.arrivals)})
+    return replace(model, members=model.members | {name: member}), base, lesson.report
 
 
-def _trained(old: DeepModel, series: Series, rows: int, progress: Progress | None) -> tuple[DeepModel, TaskReport]:
-    """The new network if it passes the check before publishing, which looks only at this task; else the old one."""
-    if (~np.isnan(series.targets)).any(axis=1).sum() < limits.MIN_TASK_ROWS // 2:
-        return old, TaskReport(rows, False, "too few steps of the task have a value to train on")
-    try:
-        new, curves = old.learn(series, progress)
-    except FloatingPointError as error:  # another try would diverge in the same way
-        return old, TaskReport(rows, False, str(error))
-    loss = new.score(series)
-    if not np.isfinite(loss):
-        return old, TaskReport(rows, False, "the new network's forecasts are not finite", curves)
-    if old.trained and loss > (old_loss := old.score(series)) + TOLERANCE * max(abs(old_loss), 1):
-        reason = f"the new network's loss on this task is {loss:.3g}, against {old_loss:.3g} for the one in use"
-        return old, TaskReport(rows, False, reason, curves)
-    return new, TaskReport(rows, True, None, curves)
-
-
-def _restarted(model: Model, state: State, context: Series) -> State:
-    if not model.members.network.trained:
-        return state
-    started = model.members.network.start(context, model.members.modes * LANES)
-    return state._replace(members=state.members._replace(network=started))
+def _forget_cycle(model: Model, state: State, cycle: int) -> None:
+    first, end = model.cycles.table[cycle : cycle + 2, FIRST_BIN].astype(int)
+    state.bank.bins[:, first:end] = state.bank.seasonal[:, cycle] = 0
+    if cycle == 0:
+        state.estimates.profiles[:] = np.nan

@@ -1,188 +1,168 @@
-"""The whole model: rows pass the guard, the members predict them, and the blend weighs the members."""
+"""The whole model: rows pass the screen, the members predict them, and the combiner keeps the evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from cldssm.arrays import Arrays, Flags, Floats, Ints
-from cldssm.combiner import lanes, scoring
-from cldssm.combiner.bands import Bands, bands_for
-from cldssm.combiner.state import DRIFT_STEP, Blend
+from cldssm.arrays import Flags, Floats, Ints
+from cldssm.combiner import dependence, one_step, trials
+from cldssm.combiner.network import Weights, shipped_weights
+from cldssm.errors import InvalidInputError
+from cldssm.members import estimates
+from cldssm.members.dssm.member import DeepMember
 from cldssm.members.dssm.model import DeepModel
-from cldssm.members.filters.baselines import AUTOREGRESSION, FIRST_PROFILE, LAST_VALUE, TREND
-from cldssm.members.regression.design import CONTROL_GROUPS, GROUPS
-from cldssm.pipeline.members import (
-    DRIVEN,
-    FIRST_BASELINE,
-    NAMES,
-    NETWORK,
-    PLAIN,
-    Arrival,
-    Members,
-    MemberState,
-    Tracked,
-)
+from cldssm.members.filters import bank
+from cldssm.members.filters.cycles import FIRST_BIN, Cycles
+from cldssm.members.filters.state import Bank
+from cldssm.members.protocol import Arrival, Member, Setup
+from cldssm.members.registry import MEMBERS
+from cldssm.pipeline.state import State, Trace
 from cldssm.rows.stepping import Steps
-from cldssm.screen import counters, guard
+from cldssm.screen import counters, guard, incidents
 from cldssm.settings import Settings
-from cldssm.storage import trees
-from cldssm.time.calendar import Calendar
+from cldssm.time import lanes
+from cldssm.time.calendar import Calendar, Moments
 from cldssm.time.grid import Grid
 from cldssm.time.periods import Periods
 
-TRACE_POINTS = 1024
-LONG_STEP_DAYS = 20
-NETWORK_ROWS = 200  # that the network must have learned to get half of its prior weight
 
+class Passage(NamedTuple):
+    """What became of some steps."""
 
-class Trace(NamedTuple):
-    """The one-step forecasts for the last steps that were learned."""
-
-    steps: Ints
-    fit: Floats
-
-
-class State(NamedTuple):
-    lanes: lanes.Lanes
-    guard: guard.Guard
-    counters: counters.Counters
-    sums: Floats  # (mode, lane, target, member + 1), for counters
-    members: MemberState
-    given: Blend
-    estimated: Blend  # has no targets where no control can be given
-    trace: Trace
-
-    @property
-    def last_step(self) -> int | None:
-        return int(self.lanes.clock[lanes.LAST_STEP]) if self.lanes.clock[lanes.AGE] else None
-
-    @property
-    def drift_step(self) -> int | None:
-        """The latest step at which some target's errors became lastingly larger."""
-        step = self.given.mood.volatility[:, DRIFT_STEP].max()
-        return int(step) if np.isfinite(step) else None
-
-
-class Outcome(NamedTuple):
     expected: Floats  # (step, target): the one-step forecasts, in the user's units
     scores: Floats
+    values: Floats  # the targets in the members' units, and a counter's as its rise
     arrival: Arrival
-    tracked: Tracked
+    eventful: bool  # whether an incident changed
 
 
 @dataclass(frozen=True)
 class Model:
-    settings: Settings
+    setup: Setup
     grid: Grid
-    members: Members
+    names: tuple[str, ...]  # of every registered member, in the order of the combiner's columns
+    members: dict[str, Member]  # those that this stream has
+    weights: Weights
 
     @classmethod
-    def untrained(cls, settings: Settings, grid: Grid, method: Any) -> Self:
+    def untrained(
+        cls,
+        settings: Settings,
+        grid: Grid,
+        method: Any = None,
+        kinds: Sequence[type[Member]] = MEMBERS,
+        weights: Weights | None = None,
+    ) -> Self:
         holiday = [True] * (settings.country is not None and 0 < grid.step_days <= 1)
         certain = np.array([False] * len(settings.controls) + holiday, bool)
         knowable = np.array([name not in settings.past_controls for name in settings.controls] + holiday, bool)
-        reach = lanes.reach_of(settings.horizon)
-        members = Members(
-            step_days=grid.step_days,
-            reach=reach,
-            wanted=np.arange(reach + 1) > 0 if settings.counters else bands_for(reach).scored,
-            knowable=knowable,
-            certain=certain,
-            periods=Periods.of_calendar(grid.step_days),
-            tuning=np.zeros((2, len(settings.targets), len(GROUPS + CONTROL_GROUPS), 2)),
-            network=DeepModel(settings, len(knowable), grid.step_days, method),
-        )
-        return cls(settings, grid, members)
+        setup = Setup(settings, grid.step_days, knowable, certain, Periods.of_calendar(grid.step_days), method)
+        names = tuple(kind.name for kind in kinds)
+        if unknown := [name for name in settings.without if name not in names]:
+            raise InvalidInputError(
+                f"`without` names {unknown[0]!r}, but the members are {', '.join(map(repr, names))}"
+            )
+        members = {kind.name: kind(setup) for kind in kinds if kind.suits(setup) and kind.name not in settings.without}
+        return cls(setup, grid, names, members, weights or shipped_weights())
 
-    def with_members(self, **changes: Any) -> Self:
-        return replace(self, members=replace(self.members, **changes))
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
 
-    def reconfigured(self, settings: Settings) -> Self:
-        return replace(self, settings=settings).with_members(network=self.members.network.reconfigured(settings))
-
-    def to_arrays(self) -> Arrays:
-        network = {f"network.{name}": array for name, array in self.members.network.to_arrays().items()}
-        return network | trees.flattened(self.members.periods, "periods") | {"tuning": self.members.tuning}
-
-    def with_arrays(self, arrays: Arrays) -> Self:
-        network = {
-            name.removeprefix("network."): array for name, array in arrays.items() if name.startswith("network.")
-        }
-        periods = trees.refilled(self.members.periods, arrays, "periods")
-        return self.with_members(
-            periods=periods._replace(first_bin=self.members.periods.first_bin),
-            tuning=trees.refilled(self.members.tuning, arrays, "tuning"),
-            network=self.members.network.with_arrays(network),
-        )
+    @cached_property
+    def network(self) -> DeepModel:
+        """The deep model, which stays untrained in a stream that goes without it."""
+        return cast(DeepMember, self.members.get(DeepMember.name) or DeepMember(self.setup)).network
 
     @cached_property
     def calendar(self) -> Calendar:
-        return Calendar(self.grid, self.settings.country if self.members.certain.any() else None)
+        return Calendar(self.grid, self.settings.country if self.setup.certain.any() else None)
 
     @cached_property
-    def bands(self) -> Bands:
-        return bands_for(self.members.reach)
+    def cycles(self) -> Cycles:
+        return Cycles.of(self.setup.periods, self.grid.step_days)
 
     @cached_property
     def is_counter(self) -> Flags:
         return np.array([name in self.settings.counters for name in self.settings.targets])
 
-    @cached_property
-    def priors(self) -> Floats:
-        """The blend's weights (mode, member) before any evidence."""
-        priors = np.zeros((2, len(NAMES)))
-        rows = self.members.network.rows_learned
-        priors[:, NETWORK] = 0.3 * rows / (rows + NETWORK_ROWS)
-        priors[:, FIRST_BASELINE + np.array([AUTOREGRESSION, LAST_VALUE, TREND])] = 0.1, 0.1, 0.15
-        priors[:, DRIVEN] = 0.3, 0.1
-        if self.grid.step_days > LONG_STEP_DAYS:  # such a stream never gathers enough errors to leave its prior
-            priors[:, FIRST_BASELINE + np.array([AUTOREGRESSION, LAST_VALUE, TREND, FIRST_PROFILE])] = 0, 0, 0.25, 0.45
-            priors /= np.maximum(priors.sum(axis=1, keepdims=True), 1)
-        priors[:, PLAIN] = 1 - priors.sum(axis=1)
-        return priors
-
-    @cached_property
-    def baselines(self) -> tuple[int, int]:
-        """The members that skill is measured against: the first cycle's quick profile, else the last value."""
-        return FIRST_BASELINE + FIRST_PROFILE, FIRST_BASELINE + LAST_VALUE
-
-    def blank_state(self) -> State:
-        targets, modes = len(self.settings.targets), self.members.modes
-        return State(
-            lanes.Lanes.blank(),
-            guard.Guard.blank(targets + len(self.members.knowable)),
-            counters.Counters.blank(targets),
-            np.zeros((modes, lanes.LANES, targets, len(NAMES) + 1)),
-            self.members.blank_state(),
-            Blend.blank(targets, lanes.LANES, self.priors[0]),
-            Blend.blank(targets * (modes - 1), lanes.LANES, self.priors[1]),
-            Trace(np.zeros(TRACE_POINTS, np.int64), np.full((TRACE_POINTS, targets), np.nan)),
+    def reconfigured(self, **changes: Any) -> Self:
+        """With another setup."""
+        setup = replace(self.setup, **changes)
+        return replace(
+            self, setup=setup, members={name: each.reconfigured(setup) for name, each in self.members.items()}
         )
 
-    def advance(self, state: State, chunk: Steps) -> Outcome:
+    def blank_state(self) -> State:
+        targets, controls = len(self.settings.targets), len(self.setup.knowable)
+        sizes = targets, self.setup.modes, len(self.names)
+        return State(
+            lanes.Lanes.blank(),
+            guard.Guard.blank(targets + controls),
+            counters.Counters.blank(targets),
+            np.zeros((targets, 3)),
+            estimates.Estimates.blank(controls, int(self.cycles.table[1, FIRST_BIN])),
+            Bank.blank(targets, self.cycles.bins),
+            {name: member.blank_state() for name, member in self.members.items()},
+            trials.Trials.blank(*sizes),
+            trials.Record.blank(*sizes),
+            dependence.blank(targets),
+            one_step.OneStep.blank(targets, len(self.names)),
+            incidents.Watch.blank(targets),
+            Trace.blank(targets),
+        )
+
+    def advance(self, state: State, chunk: Steps) -> Passage:
         """Take the state through these steps, in place."""
-        count, moments = len(self.settings.targets), self.calendar.moments(chunk.numbers)
+        count, moments, checks = len(self.settings.targets), self.calendar.moments(chunk.numbers), self.setup.checks
         values = self.calendar.with_holidays(moments, chunk.values)
         if self.settings.counters:
             values = counters.to_rises(state.counters, self.is_counter, chunk.numbers, values)
         whole, tame, units, floors = guard.screen(state.guard, chunk.numbers, np.ascontiguousarray(values))
-        leads, jumps = lanes.schedule(state.lanes, chunk.numbers, self.members.reach)
-        arrival = Arrival(moments, leads, jumps, tame[:, :count].copy(), tame[:, count:].copy(), floors[:, count:])
-        tracked = self.members.track(state.members, arrival)
-        results = []
-        for mode, members in enumerate(tracked.members):
-            truth = whole[:, None, :count].repeat(lanes.LANES, axis=1)
-            if self.settings.counters:
-                counters.accumulate(state.sums[mode], self.is_counter, leads, members, truth)
-            rows = scoring.Scored(
-                chunk.numbers, leads, moments.phases, truth, arrival.targets, floors[:, :count].copy(), tracked.shifts
-            )
-            blend = state.estimated if mode else state.given
-            results.append(scoring.track(blend, self.bands, self.priors[mode], self.baselines, rows, members))
-        expected, scores = results[0]
-        expected *= units[:, :count]
+        leads, jumps = lanes.schedule(state.lanes, chunk.numbers, len(checks.at_lead) - 1)
+        controls, informed = self._controls(state, moments, leads, tame, floors)
+        if values.shape[1] > count:
+            whole, tame, units = whole[:, :count].copy(), tame[:, :count].copy(), units[:, :count]
+        filtered = bank.track(state.bank, self.cycles, checks, moments, leads, tame)
+        arrival = Arrival(moments, leads, jumps, tame, filtered.shapes, controls, informed)
+        predicted = self._predicted(state, arrival)
+        observed = trials.Observed(leads, predicted, whole, informed)
+        ended = trials.track(state.record, state.trials, self.weights, *checks, filtered.offers, observed)
+        if len(ended):
+            dependence.observe(state.dependence, checks.leads, ended)
+        expected, scores = one_step.track(state.one_step, chunk.numbers, predicted, *filtered[2:], whole, tame)
+        expected *= units
+        readings = np.ascontiguousarray(chunk.values[:, :count])
         if self.settings.counters:
-            expected += np.where(self.is_counter, chunk.values[:, :count] - values[:, :count], 0)
-        return Outcome(expected, scores, arrival, tracked)
+            expected += np.where(self.is_counter, readings - values[:, :count], 0)
+        eventful = incidents.watch(state.watch, chunk.numbers, whole, readings, expected, scores)
+        return Passage(expected, scores, whole, arrival, eventful)
+
+    def _controls(
+        self, state: State, moments: Moments, leads: Ints, tame: Floats, floors: Floats
+    ) -> tuple[Floats, Flags]:
+        count = len(self.settings.targets)
+        if tame.shape[1] == count:
+            return np.empty((len(leads), lanes.LANES, 0)), np.ones(len(leads), bool)
+        values, floors = tame[:, count:].copy(), floors[:, count:].copy()
+        return estimates.track(state.estimates, self.cycles.table[0], moments, leads, self._given, values, floors)
+
+    def _predicted(self, state: State, rows: Arrival) -> Floats:
+        """(member, row, lane of either mode, target)"""
+        (count, targets), modes = rows.targets.shape, self.setup.modes
+        predicted = np.empty((len(self.names), count, modes, lanes.LANES, targets))
+        predicted.fill(np.nan)
+        for name, member in self.members.items():
+            if (own := member.track(state.members[name], rows)) is not None:
+                predicted[self.names.index(name)] = own.reshape(count, -1, lanes.LANES, targets)
+        return predicted.reshape(len(self.names), count, -1, targets)
+
+    @cached_property
+    def _given(self) -> Flags:
+        """(lane of either mode, control): which controls it gets as they turn out. Lane 0 learns, so it gets all."""
+        given = np.stack([self.setup.knowable, self.setup.certain])[: self.setup.modes].repeat(lanes.LANES, axis=0)
+        given[0] = True
+        return given

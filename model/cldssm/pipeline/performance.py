@@ -1,50 +1,48 @@
-"""How well a stream's own recent forecasts did."""
+"""How well a stream's own recent trials did."""
 
 from typing import Any
 
-import numpy as np
+from cldssm.combiner.calibration import COUNT, COVERED, ERROR, NAIVE_ERROR, SCORES
+from cldssm.combiner.evidence import CHECKS_A_BAND, SHORT
+from cldssm.combiner.evidence import COUNT as CHECKED
+from cldssm.members.filters.cycles import KIND, UNUSED
+from cldssm.members.filters.offer import CANDIDATES
+from cldssm.pipeline.model import Model
+from cldssm.pipeline.state import State
 
-from cldssm.combiner.bands import band_ends
-from cldssm.combiner.state import BASELINE_ERROR, COUNT, COVERED, ERROR, Blend
-from cldssm.members.filters.baselines import FIRST_PROFILE
-from cldssm.pipeline.members import DRIVEN, FIRST_BASELINE, NAMES, NETWORK, PLAIN
-from cldssm.pipeline.model import Model, State
+FILTERS = "filters"
 
 
 def performance(model: Model, state: State) -> dict[str, list[dict[str, Any]]]:
     """By target, a line for each band of leads. The figures are those of a forecast without given controls."""
-    blend = state.estimated if model.members.modes > 1 else state.given
-    ends = band_ends(model.members.reach).tolist()
+    ends = model.setup.checks.leads[CHECKS_A_BAND - 1 :: CHECKS_A_BAND].tolist()
     spans = list(zip([1, *(end + 1 for end in ends)], ends, strict=False))
+    baseline = "last value" if model.cycles.table[0, KIND] == UNUSED else "seasonal naive"
+    cards, units = state.record.cards[:, -1].tolist(), state.guard.unit.tolist()
     return {
         name: [
-            {"first_step": first, "last_step": last}
-            | _figures(blend, target, band, float(state.guard.unit[target]))
-            | {"weights": _weights(model, blend, target, band)}
-            for band, (first, last) in enumerate(spans)
+            {"first_step": first, "last_step": last, "baseline": baseline} | _figures(model, card, units[target])
+            for card, (first, last) in zip(cards[target], spans, strict=True)
         ]
         for target, name in enumerate(model.settings.targets)
     }
 
 
-def _figures(blend: Blend, target: int, band: int, unit: float) -> dict[str, float | None]:
-    card = blend.record.card[target, band].tolist()
-    scored = card[COUNT] > 0
+def shares(model: Model, state: State) -> dict[str, float]:
+    """Each well-scored member's mean weight, in the target and the mode where that is largest."""
+    cards, modes = state.record.cards.sum(axis=2), model.setup.modes
+    weights = (cards[..., SCORES:] / cards[..., COUNT, None].clip(1)).max(axis=(0, 1))
+    checks = state.record.sums[:, 0, CHECKED, CANDIDATES::modes].max(axis=0)
+    return {name: float(weights[k]) for k, name in enumerate(model.names) if checks[k] > SHORT}
+
+
+def _figures(model: Model, card: list[float], unit: float) -> dict[str, Any]:
+    count = card[COUNT]
+    weights = {name: card[SCORES + k] / max(count, 1) for k, name in enumerate(model.names) if name in model.members}
     return {
-        "forecasts": round(card[COUNT], 1),
-        "error": unit * card[ERROR] / card[COUNT] if scored else None,
-        "skill": 1 - card[ERROR] / card[BASELINE_ERROR] if card[BASELINE_ERROR] > 0 else None,
-        "coverage": card[COVERED] / card[COUNT] if scored else None,
+        "forecasts": round(count / CHECKS_A_BAND, 1),
+        "error": unit * card[ERROR] / count if count else None,
+        "skill": 1 - card[ERROR] / card[NAIVE_ERROR] if card[NAIVE_ERROR] > 0 else None,
+        "coverage": card[COVERED] / count if count else None,
+        "weights": {FILTERS: max(1 - sum(weights.values()), 0.0)} | weights,
     }
-
-
-def _weights(model: Model, blend: Blend, target: int, band: int) -> dict[str, float]:
-    """An absent member's weight goes to the structural filter, so it is reported there."""
-    weights, profiles = blend.record.weights[target, band].copy(), FIRST_BASELINE + FIRST_PROFILE
-    present = np.ones(len(NAMES), bool)
-    present[DRIVEN], present[NETWORK] = len(model.members.knowable) > 0, model.members.network.trained
-    present[profiles:] = np.repeat(model.members.periods.length > 0, 2)
-    weights[PLAIN] += weights[~present].sum()
-    weights[~present] = 0
-    named = {NAMES[member]: float(weights[member]) for member in range(profiles) if present[member]}
-    return named | {"seasonal profiles": float(weights[profiles:].sum())}

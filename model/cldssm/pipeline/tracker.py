@@ -1,12 +1,17 @@
 """Keep the live state equal to the snapshot's state run through every stored row."""
 
+from collections import deque
+
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.pipeline.model import Model, Outcome, State
+from cldssm.pipeline.model import Model, Passage
+from cldssm.pipeline.replay import passages
+from cldssm.pipeline.state import State
 from cldssm.reports import Anomaly, Scores
 from cldssm.rows.batch import Rows
-from cldssm.rows.stepping import Steps, stepped
+from cldssm.rows.stepping import Steps
+from cldssm.screen.incidents import Incident, newest
 from cldssm.storage import trees
 
 ANOMALY_SCORE = 6.0
@@ -20,6 +25,7 @@ class Tracker:
     def __init__(self, model: Model, base: State) -> None:
         self.model, self.state = model, trees.copied(base)
         self.anomalies: list[Anomaly] = []
+        self._incidents: list[Incident] | None = None
         self._base = base
         self._checkpoints: list[State] = []
 
@@ -28,11 +34,22 @@ class Tracker:
         steps = self.model.grid.steps_of(changed.keys)
         first, last = int(steps[0]), self.state.last_step
         pending = changed if last is None or first > last else self._rewind(stored, first)
-        scores = np.full((len(changed), len(self.model.settings.targets)), np.nan)
-        expected = scores.copy()
-        for chunk in stepped(pending, self.model.grid, self.state.last_step):
-            _copy_outcome(chunk, self.model.advance(self.state, chunk), steps, scores, expected)
+        if pending is not changed:
+            self._incidents = None
+        scores = np.empty((len(changed), len(self.model.settings.targets)))
+        expected = np.empty_like(scores)
+        for chunk, passage in passages(self.model, self.state, pending, self.state.last_step):
+            _copy_scores(chunk, passage, steps, scores, expected)
+            if passage.eventful:
+                self._incidents = None
         return Scores(changed.keys, scores, self._record_anomalies(changed, scores, expected))
+
+    @property
+    def incidents(self) -> list[Incident]:
+        """The stream's newest, oldest first. It stays the same list until one is raised, extended or closed."""
+        if self._incidents is None:
+            self._incidents = newest(self.state.watch, self.model.grid, self.model.settings.targets)
+        return self._incidents
 
     def _rewind(self, stored: Rows, first: int) -> Rows:
         """Bring the state to just before the step `first`, and give the rows from there on."""
@@ -43,8 +60,7 @@ class Tracker:
         for lag in CHECKPOINT_LAGS:
             end = int(steps.searchsorted(first - lag, "right"))
             if end > done:
-                for chunk in stepped(rows[done:end], self.model.grid, self.state.last_step):
-                    self.model.advance(self.state, chunk)
+                deque(passages(self.model, self.state, rows[done:end], self.state.last_step), maxlen=0)
                 self._checkpoints = [*self._checkpoints, trees.copied(self.state)][-len(CHECKPOINT_LAGS) :]
                 done = end
         return rows[done:]
@@ -73,7 +89,10 @@ class Tracker:
         return found
 
 
-def _copy_outcome(chunk: Steps, outcome: Outcome, steps: Ints, scores: Floats, expected: Floats) -> None:
+def _copy_scores(chunk: Steps, passage: Passage, steps: Ints, scores: Floats, expected: Floats) -> None:
+    if len(steps) == len(chunk.numbers) == 1 and steps[0] == chunk.numbers[0]:
+        scores[:], expected[:] = passage.scores, passage.expected
+        return
     rows = slice(steps.searchsorted(chunk.numbers[0]), steps.searchsorted(chunk.numbers[-1], "right"))
     places = chunk.numbers.searchsorted(steps[rows])
-    scores[rows], expected[rows] = outcome.scores[places], outcome.expected[places]
+    scores[rows], expected[rows] = passage.scores[places], passage.expected[places]

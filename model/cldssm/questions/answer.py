@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Flags, Floats, Ints
-from cldssm.combiner import dependence
+from cldssm.arrays import Floats, Ints
 from cldssm.errors import InvalidInputError
-from cldssm.forecast import Component, Forecast
+from cldssm.forecast import Forecast
 from cldssm.pipeline import prediction
-from cldssm.pipeline.model import Model, State
+from cldssm.pipeline.effects import effects
+from cldssm.pipeline.model import Model
+from cldssm.pipeline.state import State
 from cldssm.questions.outlook import Outlook, Reading, path_count
 from cldssm.questions.paths import LEVELS, Paths
 from cldssm.questions.question import Question
@@ -91,7 +92,7 @@ class Inquiry:
             timezone=model.settings.timezone if question.times == "local" and grid.step else None,
             steps=None if starts is None else np.diff(starts, append=len(self.wanted)),
             samples=outlook.samples(targets),
-            effects=outlook.effects(_effects(*self._setting, self._component), targets) if question.explain else None,
+            effects=outlook.effects(effects(*self._setting, self._component), targets) if question.explain else None,
             **outlook.summaries(targets),
         )
 
@@ -105,14 +106,14 @@ class Inquiry:
         mean, quantiles = prediction.predict(*self._setting, levels, self._component)
         if self._paths:
             tables = quantiles.transpose(1, 0, 2).take(levels.searchsorted(LEVELS), axis=2).astype(float, copy=False)
-            paths = Paths(tables, _dependence(self._model, self._state), int(self._steps[0]))
+            paths = Paths(tables, self._state.dependence, int(self._steps[0]))
             quantiles = quantiles[:, :, levels.searchsorted(asked)]
         return Outlook(self._question, mean, quantiles, paths, self._paths, self._readings, self._skipped, self._starts)
 
     def _counter_readings(self) -> dict[int, Reading]:
         settings, readings = self._model.settings, counters.reading_at(self._state.counters, int(self._steps[0]) - 1)
         found = {}
-        for target in filter(_counters(self._model).__getitem__, self._targets):
+        for target in filter(self._model.is_counter.__getitem__, self._targets):
             low, high = settings.bounds.get(settings.targets[target], (None, None))
             found[target] = Reading(readings[target], -np.inf if low is None else low, np.inf if high is None else high)
         return found
@@ -125,15 +126,3 @@ def _chosen_targets(settings: Settings, question: Question) -> list[int]:
         known = ", ".join(map(repr, settings.targets))
         raise InvalidInputError(f"there is no target {unknown[0]!r:.210}; the stream has {known:.500}")
     return [settings.targets.index(name) for name in dict.fromkeys(question.target)]
-
-
-def _dependence(model: Model, state: State) -> dependence.Dependence:
-    return dependence.blank(len(model.settings.targets))
-
-
-def _counters(model: Model) -> Flags:
-    return np.zeros(len(model.settings.targets), bool)
-
-
-def _effects(model: Model, state: State, steps: Ints, controls: Floats, component: Component) -> dict[str, Floats]:
-    return {}

@@ -1,4 +1,4 @@
-"""Cumulative meters: the members forecast the rise per step, and the blend sees their running sums."""
+"""Cumulative meters: the members forecast the rise per step, and paths add those up."""
 
 from typing import NamedTuple
 
@@ -36,30 +36,6 @@ def to_rises(counters: Counters, is_counter: Flags, steps: Ints, values: Floats)
                 meter[RISE] = usual + (min(rise, 10 * usual if usual else rise) - usual) / RISE_MEMORY
             rises[row, target], meter[READING], meter[READ_AT] = rise, reading, steps[row]
     return rises
-
-
-@kernel
-def accumulate(sums: Floats, is_counter: Flags, leads: Ints, members: Floats, truth: Floats) -> None:
-    """Replace counters' rises by their sums since each lane's origin, in place.
-
-    `members` is (row, lane, target, member), `truth` is (row, lane, target), and `sums` has the truth's sum last.
-    """
-    for target in np.flatnonzero(is_counter):
-        for row in range(len(leads)):
-            for lane in range(leads.shape[1]):
-                total = sums[lane, target]
-                if leads[row, lane] == 1:
-                    total[:] = 0
-                for member in range(members.shape[3]):
-                    rise = members[row, lane, target, member]
-                    total[member] += 0.0 if rise < 0 else rise
-                    members[row, lane, target, member] = total[member]
-                if np.isnan(truth[row, lane, target]):
-                    rise = members[row, 0, target, 0]  # the best guess at a missing rise
-                    total[-1] += 0.0 if np.isnan(rise) else rise
-                else:
-                    total[-1] += truth[row, lane, target]
-                    truth[row, lane, target] = total[-1]
 
 
 def reading_at(counters: Counters, step: int) -> Floats:

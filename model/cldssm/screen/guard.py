@@ -1,7 +1,8 @@
 """Keep wild values from the members, and follow a change of units.
 
 A value is wild when it lies far outside the range that its column has recently kept to. Each isolated one widens
-that range, so spikes that recur are soon believed. A run of them is a lasting change.
+that range, so spikes that recur are soon believed. A run of them is a lasting change, unless it repeats one absurd
+number, such as 65535 or -9999, which is how devices write that they have no reading.
 """
 
 from typing import NamedTuple
@@ -16,13 +17,14 @@ RANGE_MEMORY = 4000  # rows
 TRUSTED_ROWS = 12  # too few to know a range from
 LASTING_RUN = 8
 SMALLEST_FACTOR = 50.0  # of a change of unit
-SEEN, LOW, HIGH, RECENT, RUN, RUN_SUM = range(6)
+SENTINEL_FACTOR, SENTINEL_RUN = 5.0, 100
+SEEN, LOW, HIGH, RECENT, RUN, RUN_SUM, RUN_FIRST = range(7)
 
 
 class Guard(NamedTuple):
     """Members work in the user's values divided by `unit`."""
 
-    ranges: Floats  # (column, SEEN..RUN_SUM)
+    ranges: Floats  # (column, SEEN..RUN_FIRST)
     unit: Floats
     earlier_unit: Floats
     unit_since: Ints  # the step of the last change of unit
@@ -31,7 +33,9 @@ class Guard(NamedTuple):
     @classmethod
     def blank(cls, columns: int) -> "Guard":
         ones = np.ones(columns)
-        return cls(np.zeros((columns, 6)), ones, ones.copy(), np.zeros(columns, np.int64), np.zeros(columns))
+        return cls(
+            np.zeros((columns, RUN_FIRST + 1)), ones, ones.copy(), np.zeros(columns, np.int64), np.zeros(columns)
+        )
 
 
 @kernel
@@ -45,7 +49,9 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
             floors[row, column] = guard.floor[column]
             value = values[row, column] / guard.unit[column]
             wild = _is_wild(known, value)
-            if wild and known[RUN] + 1 >= LASTING_RUN:
+            if wild and not known[RUN]:
+                known[RUN_FIRST] = value
+            if wild and known[RUN] + 1 >= (SENTINEL_RUN if _is_sentinel(known, value) else LASTING_RUN):
                 _accept_change(guard, column, value, steps[row])
                 value, wild = values[row, column] / guard.unit[column], False
             if wild:
@@ -53,7 +59,7 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
                 known[RUN_SUM] += value
             elif not np.isnan(value):
                 _include(known, value)
-            if value < 0:
+            if value < 0 and not wild:
                 guard.floor[column] = -np.inf
             whole[row, column], tame[row, column] = value, np.nan if wild else value
             units[row, column] = guard.unit[column]
@@ -62,9 +68,18 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
 
 @helper
 def _is_wild(known: Floats, value: float) -> bool:
-    margin = MARGIN * (known[HIGH] - known[LOW])
-    outside = value > known[HIGH] + margin or value < known[LOW] - margin or 0 < value < known[LOW] / SMALLEST_FACTOR
-    return bool(known[SEEN] >= TRUSTED_ROWS and outside)
+    margin, size = MARGIN * (known[HIGH] - known[LOW]), max(known[HIGH], -known[LOW])
+    # A column that itself spans such a factor, as sunshine does, has no level from which a small value would stand out.
+    tiny = 0 < value * SMALLEST_FACTOR < known[LOW] and known[HIGH] < known[LOW] * SMALLEST_FACTOR
+    if known[SEEN] < TRUSTED_ROWS or not margin:
+        return bool(known[SEEN] > 1 and (abs(value) > SMALLEST_FACTOR * size > 0 or (tiny and not margin)))
+    return bool(value > known[HIGH] + margin or value < known[LOW] - margin or tiny)
+
+
+@helper
+def _is_sentinel(known: Floats, value: float) -> bool:
+    absurd = abs(value) > SENTINEL_FACTOR * max(known[HIGH], -known[LOW])
+    return bool(absurd and value == known[RUN_FIRST] and known[HIGH] > known[LOW])
 
 
 @helper
@@ -96,6 +111,8 @@ def _accept_change(guard: Guard, column: int, value: float, step: int) -> None:
     slack = (known[HIGH] - known[LOW]) / 4
     if abs(digits) < np.log10(SMALLEST_FACTOR) or not known[LOW] - slack <= mean / factor <= known[HIGH] + slack:
         return
+    if not 1 / SMALLEST_FACTOR < (known[RUN_FIRST] / (factor * known[RECENT])) ** 2 < SMALLEST_FACTOR:
+        return  # a unit changes in one jump, whereas a sunrise climbs
     unit = guard.unit[column] * factor
     if abs(unit / guard.earlier_unit[column] - 1) < 1e-9:  # back again, so these are two regimes and not two units
         known[LOW], known[HIGH] = min(known[LOW], known[RECENT] / factor), max(known[HIGH], known[RECENT] / factor)

@@ -1,4 +1,4 @@
-"""States are nested named tuples of arrays. These functions copy, save and restore any of them."""
+"""States are nested named tuples and dictionaries of arrays. These functions copy, save and restore any of them."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -16,10 +16,15 @@ def copied(tree: Tree) -> Tree:
     return _mapped(tree, "", lambda _, array: array.copy())
 
 
-def flattened(tree: object, prefix: str) -> Arrays:
+def flattened(tree: object, prefix: str = "") -> Arrays:
     arrays: Arrays = {}
     _mapped(tree, prefix, arrays.setdefault)
     return arrays
+
+
+def under(arrays: Arrays, prefix: str) -> Arrays:
+    """The arrays of one branch, by their names within it."""
+    return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
 
 
 def refilled(blank: Tree, arrays: Arrays, prefix: str) -> Tree:
@@ -37,5 +42,9 @@ def refilled(blank: Tree, arrays: Arrays, prefix: str) -> Tree:
 def _mapped(tree: Tree, name: str, change: Callable[[str, NDArray[Any]], NDArray[Any]]) -> Tree:
     if isinstance(tree, np.ndarray):
         return cast(Tree, change(name, tree))
+    if isinstance(tree, dict):
+        return cast(
+            Tree, {key: _mapped(branch, f"{name}.{key}" if name else key, change) for key, branch in tree.items()}
+        )
     fields = cast(Any, tree)._asdict().items()
     return type(tree)(*(_mapped(branch, f"{name}.{field}", change) for field, branch in fields))

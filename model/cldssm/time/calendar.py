@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
-from cldssm.combiner.state import PHASES
-from cldssm.members.regression.design import season_days
 from cldssm.time.grid import Grid
 
 HOLIDAY_YEARS = range(1900, 2200)
@@ -17,7 +15,6 @@ class Moments(NamedTuple):
     steps: Ints
     days: Floats  # since 1970 on the local clock
     positions: Ints  # step numbers, moved by the changes of the local clock
-    phases: Ints  # the time of day, or of the year for longer steps
     holidays: Flags
 
 
@@ -31,8 +28,7 @@ class Calendar:
         positions = steps
         if grid.timezone != "UTC" and grid.step_days < 1:
             positions = np.rint((days - self._first_day) / grid.step_days).astype(np.int64)
-        phases = (days * (PHASES / season_days(grid.step_days)) + 1e-6).astype(np.int64) % PHASES
-        return Moments(steps, days, positions, phases, self._on_holiday(days))
+        return Moments(steps, days, positions, self._on_holiday(days))
 
     def with_holidays(self, moments: Moments, values: Floats) -> Floats:
         """Append the holiday flag as the last control, if the stream names a country."""

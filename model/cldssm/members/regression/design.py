@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.members.regression import atoms as a
+from cldssm.members.regression import signals as a
 from cldssm.members.regression.covariance import WIDTH, coordinates
 from cldssm.members.regression.kalman import Dynamics, Regression
 from cldssm.time.durations import YEAR_DAYS
@@ -77,12 +77,17 @@ def mean_rates(step_days: float) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def design_for(step_days: float, controls: int) -> Design:
+def design_for(step_days: float, controls: int, logarithmic: bool = False) -> Design:
     shared = [*_trend(step_days), *_calendar(step_days), *_cycles(step_days)]
     features = shared + [Feature("shape", 2, 300 * pace_of(step_days), SHAPES + cycle) for cycle in range(PERIODS)]
     features += [Feature("amplitude", 0.4, 2 * pace_of(step_days), SHAPES + cycle) for cycle in range(2)]
     for control in range(controls):
-        features += _control(step_days, CONTROLS + control * (a.LAGS + lags_of(step_days)), controls > MANY_CONTROLS)
+        first = CONTROLS + control * (a.LAGS + lags_of(step_days))
+        features += _factor(step_days, first) if logarithmic else _control(step_days, first, controls > MANY_CONTROLS)
+    if logarithmic:  # calmer than the others, so that they do not all err alike
+        calm = dict.fromkeys(("level", "blip", "ripple", "swing"), 0.15) | {"shape": 0.1, "amplitude": 0.1}
+        calm["season"] = min(step_days / 30, 1) if step_days >= 0.75 else 1
+        features = [each._replace(variance=each.variance * calm.get(each.group, 1)) for each in features]
     features += [Feature("shape", 0, STATIC, a.ZERO)] * (-len(features) % WIDTH)
     group, variance, time, *atoms = zip(*features, strict=True)
     numbers = np.array([(GROUPS + CONTROL_GROUPS).index(name) for name in group])
@@ -152,3 +157,11 @@ def _control(step_days: float, first: int, brief: bool) -> list[Feature]:
         features += [Feature("interaction", 1, slow / 3, first + a.LONG_MEAN, SHAPES + 1)]
         features += [Feature("interaction", 1, slow / 3, first, SHAPES)]
     return features
+
+
+def _factor(step_days: float, first: int) -> list[Feature]:
+    """A control that multiplies the target. Its present value may do nearly anything, as a promotion does."""
+    slow = 1000 * pace_of(step_days)
+    variances = {a.NOW: 10, a.LAGS: 0.1, a.SHORT_MEAN: 0.1, a.LONG_MEAN: 0.2}
+    features = [Feature("control", variance, slow, first + atom) for atom, variance in variances.items()]
+    return [*features, Feature("curve", 0.1, slow, first + a.NOW + a.FOLDED)]

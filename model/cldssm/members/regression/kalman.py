@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Flags, Floats, Ints
+from cldssm.arrays import Floats, Ints
 from cldssm.compiled.jit import helper, kernel, subroutine
-from cldssm.members.filters.runs import lasting_shift
 from cldssm.members.regression.covariance import entries, propagate, row_length, row_start, shear
+from cldssm.members.regression.runs import lasting_shift
 
 HUBER = 2.0  # mean absolute errors
 ERROR_MEMORY = 150
@@ -56,11 +56,11 @@ class Regression(NamedTuple):
 
 @kernel
 def track(
-    state: Regression, dynamics: Dynamics, signals: Signals, leads: Ints, wanted: Flags, jumps: Ints, values: Floats
-) -> tuple[Floats, Flags]:
-    """Each lane's prediction (row, lane, target) at the `wanted` leads, and where a target shifted for good."""
+    state: Regression, dynamics: Dynamics, signals: Signals, leads: Ints, check_at: Ints, jumps: Ints, values: Floats
+) -> Floats:
+    """Each lane's prediction (row, lane, target) at the leads that have a check."""
     (rows, lanes), (targets, size) = leads.shape, state.mean.shape
-    predicted, shifts = np.full((rows, lanes, targets), np.nan), np.zeros((rows, targets), np.bool_)
+    predicted = np.full((rows, lanes, targets), np.nan)
     atoms = np.empty(signals.calendar.shape[1] + signals.shapes.shape[3] + signals.controls.shape[2], np.float32)
     features, spread = np.empty(size, np.float32), np.empty(size, np.float32)
     for target in range(targets):
@@ -79,7 +79,7 @@ def track(
                         weights[k] = mean[k] if errors[SEEN] else np.nan
                 if lead:
                     _advance(weights, decay)
-                if wanted[lead]:
+                if check_at[lead] >= 0:
                     shapes = signals.shapes[row, lane % signals.shapes.shape[1], target]
                     _lane_features(dynamics, shapes, signals.controls[row, lane], atoms, features)
                     predicted[row, lane, target] = _dot(weights, features)
@@ -90,8 +90,8 @@ def track(
             _advance(mean, decay)
             shear(covariance, gain)
             propagate(covariance, gain, quick_decay, noise, features, spread)
-            shifts[row, target] = _update(mean, covariance, gain, errors, features, spread, value)
-    return predicted, shifts
+            _update(mean, covariance, gain, errors, features, spread, value)
+    return predicted
 
 
 @kernel
@@ -152,21 +152,20 @@ def _advance(weights: Floats, decay: Floats) -> None:
 @helper
 def _update(
     mean: Floats, covariance: Floats, gain: Floats, errors: Floats, features: Floats, spread: Floats, value: float
-) -> bool:
-    """Learn the value. True if it completes a lasting shift."""
+) -> None:
     for k in range(len(gain)):
         gain[k] = 0
     if np.isnan(value):
-        return False
+        return
     error, variance = value - _dot(mean, features), 1 + _dot(spread, features)
     if not variance > 0.5:  # rounding has broken the covariance; keep the mean and the variances' sizes
         _begin_again(covariance, len(mean))
-        return False
+        return
     size = abs(error) / np.sqrt(variance)
     if errors[SEEN] > SETTLING_ROWS and errors[USUAL] > 0:
         if lasting_shift(errors[RUN:], error / np.sqrt(variance), errors[USUAL]):
             _follow_shift(mean, covariance, errors, error, value)
-            return True
+            return
         variance *= max(1.0, size / (HUBER * errors[USUAL]))
         size = min(size, 8 * errors[USUAL])
     errors[SEEN] += 1
@@ -175,7 +174,6 @@ def _update(
     for k in range(len(mean)):
         mean[k] += spread[k] * step
         gain[k] = spread[k] * root
-    return False
 
 
 @helper
@@ -212,7 +210,7 @@ def _jump(mean: Floats, covariance: Floats, gain: Floats, dynamics: Dynamics, ta
     decay, noise = np.empty_like(gain), np.empty_like(gain)
     for k in range(len(mean)):
         one_step = dynamics.decay[target, k]
-        decay[k] = max(one_step**steps, 0.9 if one_step > 0.999 else 0.0)
+        decay[k] = max(one_step**steps, 0.9 if one_step > 0.995 else 0.0)
         noise[k] = min(steps * dynamics.noise[target, k], dynamics.variance[target, k])
         mean[k] *= decay[k]
     propagate(covariance, gain, decay, noise, np.zeros_like(gain), np.empty_like(gain))

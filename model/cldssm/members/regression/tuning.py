@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.combiner.bands import Bands
 from cldssm.members.regression import kalman
 from cldssm.members.regression.design import CONTROL_GROUPS, GROUPS, Design
+from cldssm.time.lanes import Checks
 
 STRIDE = np.log(6)
 LIMITS = np.log([[1e-4, 1e-2], [1e4, 1e2]])  # of the multipliers, lowest and highest
@@ -42,13 +42,13 @@ class Sample(NamedTuple):
     values: Floats
 
 
-def tune(design: Design, tuning: Floats, start: kalman.Regression, sample: Sample, bands: Bands) -> Floats:
+def tune(design: Design, tuning: Floats, start: kalman.Regression, sample: Sample, checks: Checks) -> Floats:
     """New multipliers (target, group, VARIANCE or SPEED), for a regression that meets the sample as `start`."""
     moves = [move for move in map(_direction, MOVES) if move[design.group].any()]
-    horizons = len(sample.leads) / len(bands.share)
+    horizons = len(sample.leads) / len(checks.at_lead)
     tuned = tuning.copy()
     for target in range(len(tuning)):
-        error_of = _error_function(design, start, sample, bands, target)
+        error_of = _error_function(design, start, sample, checks, target)
         tuned[target] = _search(error_of, tuning[target], moves, STIFFNESS / np.sqrt(horizons))
     begun = start.errors[:, kalman.SEEN, None, None] > 0
     return np.where(begun, tuning + LATER_SHARE * (tuned - tuning), tuned)
@@ -76,12 +76,12 @@ def _search(error_of: Callable[[Floats], float], best: Floats, moves: list[Float
 
 
 def _error_function(
-    design: Design, start: kalman.Regression, sample: Sample, bands: Bands, target: int
+    design: Design, start: kalman.Regression, sample: Sample, checks: Checks, target: int
 ) -> Callable[[Floats], float]:
     own = slice(target, target + 1)
     signals = sample.signals._replace(shapes=sample.signals.shapes[:, :, own].copy())
-    values, scored = sample.values[:, own].copy(), bands.scored
-    weights = (bands.share * np.bincount(bands.band[1:])[bands.band])[sample.leads]  # every lead counts alike
+    values = sample.values[:, own].copy()
+    weights = np.append(np.gradient(checks.leads), 0)[checks.at_lead[sample.leads]]  # every lead counts alike
     weights[:, 0] = 0
     weights[np.isnan(values[:, 0])] = 0
     if not start.errors[target, kalman.SEEN]:
@@ -94,8 +94,8 @@ def _error_function(
         if counted.sum() < FEWEST_ERRORS:
             return 0.0
         state = kalman.Regression(*(part[own].copy() for part in start))
-        predicted, _ = kalman.track(
-            state, design.dynamics(tuning[None]), signals, sample.leads, scored, sample.jumps, values
+        predicted = kalman.track(
+            state, design.dynamics(tuning[None]), signals, sample.leads, checks.at_lead, sample.jumps, values
         )
         return float(np.nansum(weights[counted] * np.abs(predicted[:, :, 0] - values)[counted]))
 

@@ -1,9 +1,10 @@
-"""The forecasts that a stream issues itself, so that it can score every member out of sample.
+"""When a stream issues its trials: forecasts of its own, which are scored as their rows come.
 
-A lane is one such forecast in flight. Lane 0 restarts on every row; the others take turns, each running for
-about a horizon. A lane's lead is how many steps it is past its origin, and 0 while it rests.
+A lane holds one trial in flight. Lane 0 restarts on every row, and is the one-step forecast; the others take turns,
+each running for about a horizon. A lane's lead is how many steps it is past its origin, and 0 while it rests.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from cldssm.arrays import Ints
 from cldssm.compiled.jit import kernel
 
 LANES = 4
-SHORTEST_REACH, LONGEST_REACH = 12, 2048
+CHECKS = 16  # the leads at which a trial is scored
+LONGEST_REACH = 2048
 LAST_STEP, AGE, NEXT_START, STARTS = range(4)
 _GOLDEN = 0.6180339887498949
 
@@ -26,9 +28,18 @@ class Lanes(NamedTuple):
         return cls(np.zeros(4, np.int64), np.zeros(LANES, np.int64))
 
 
-def reach_of(horizon: int) -> int:
-    """The longest lead that is scored."""
-    return min(max(horizon, SHORTEST_REACH), LONGEST_REACH)
+class Checks(NamedTuple):
+    leads: Ints  # increasing from 1 to the reach, the longest lead that is scored
+    at_lead: Ints  # the number of the check at each lead, or -1
+
+
+@lru_cache(maxsize=64)
+def checks_for(horizon: int) -> Checks:
+    reach = min(max(horizon, CHECKS), LONGEST_REACH)
+    leads = np.arange(1, CHECKS + 1) + np.rint((reach - CHECKS) * np.linspace(0, 1, CHECKS) ** 2).astype(np.int64)
+    at_lead = np.full(reach + 1, -1)
+    at_lead[leads] = np.arange(CHECKS)
+    return Checks(leads, at_lead)
 
 
 @kernel
@@ -47,7 +58,7 @@ def schedule(lanes: Lanes, steps: Ints, reach: int) -> tuple[Ints, Ints]:
             current[1 + clock[STARTS] % (LANES - 1)] = 1
             clock[STARTS] += 1
             # A young stream starts lanes often. Uneven strides keep origins from locking to one time of day.
-            stride = min(1.05 * reach, clock[AGE] / 3) / (LANES - 1)
+            stride = min(1.05 * reach, clock[AGE] / 2) / (LANES - 1)
             clock[NEXT_START] = clock[AGE] + max(1, round(stride * (0.7 + 0.6 * (clock[STARTS] * _GOLDEN % 1))))
         for lane in range(LANES):
             leads[row, lane] = current[lane]

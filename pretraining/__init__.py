@@ -1,0 +1,1 @@
+"""Makes the combiner's weights from simulated series alone: `python -m pretraining`."""

@@ -1,0 +1,65 @@
+"""Draw simulated series, and turn each into a few examples."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cldssm.arrays import Arrays, Ints
+from cldssm.combiner.network import KNOWN_MEMBERS, Weights
+from cldssm.members.registry import MEMBERS
+from cldssm.pipeline.model import Model
+from cldssm.rows.stepping import Steps
+from cldssm.settings import Settings
+from pretraining import stand_in
+from pretraining.examples import example
+from pretraining.simulator import Simulated, simulate
+
+LEADS = 8  # of each origin
+KINDS = [*MEMBERS[:KNOWN_MEMBERS], stand_in.StandIn]
+
+
+def drawn(seed: int, series: int, weights: Weights) -> Arrays:
+    """The examples of this many series, in half precision. They do not depend on `weights`."""
+    random = np.random.default_rng(seed)
+    examples = [each for _ in range(series) for each in _examples(random, simulate(random), weights)]
+    stacked = {name: np.stack([each[name] for each in examples]) for name in examples[0] if name != "origin"}
+    return {name: array if array.dtype == bool else array.astype(np.float16) for name, array in stacked.items()}
+
+
+def _examples(random: np.random.Generator, series: Simulated, weights: Weights) -> Iterator[Arrays]:
+    values, target, done = series.values, series.values[:, 0], 0
+    if np.isnan(target).mean() > 0.9:
+        return
+    model = _model(series, weights)
+    state = model.blank_state()
+    if random.random() < 0.25:
+        state.members[stand_in.StandIn.name] = stand_in.predictions(random, target, series.season, series.horizon)
+    for origin in _origins(random, series):
+        if np.isnan(target[origin - 1]):
+            continue
+        model.advance(state, Steps(np.arange(done, origin), values[done:origin]))
+        done, reach = origin, series.horizon * (random.uniform(1, 8) if random.random() < 0.05 else 1)
+        if state.guard.unit[0] != 1:
+            return
+        leads = (min(reach, len(values) - origin) * random.random(LEADS) ** np.linspace(1, 1.8, LEADS)).astype(int)
+        blind = values.shape[1] > 1 and random.random() < 0.25
+        yield example(model, state, values[origin:, 1:], target[origin:], leads, blind)
+
+
+def _model(series: Simulated, weights: Weights) -> Model:
+    controls = [f"control {k}" for k in range(series.values.shape[1] - 1)]
+    settings = Settings(targets=["y"], controls=controls, horizon=series.horizon)
+    model = Model.untrained(settings, series.grid, kinds=KINDS, weights=weights)
+    periods = model.setup.periods
+    for slot, length in zip(np.flatnonzero(periods.found), series.cycles, strict=False):
+        periods.length[slot] = length
+    return model
+
+
+def _origins(random: np.random.Generator, series: Simulated) -> Ints:
+    """Mostly late ones, since that is where streams spend their lives. A longer series has more."""
+    rows = len(series.values)
+    count = round(1.1 * rows**0.38)
+    late = rows * random.uniform(0.25, 1, count)
+    early = np.exp(random.uniform(0, np.log(rows), count))
+    return np.unique(np.where(random.random(count) < 0.15, early, late).astype(np.int64).clip(1, rows - 1))

@@ -1,0 +1,136 @@
+"""Draws series of many kinds, steps and lengths. No real data goes into it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cldssm.arrays import Floats
+from cldssm.time.durations import DAY, Duration
+from cldssm.time.grid import Grid
+from pretraining.simulator import kinds as k
+from pretraining.simulator.parts import World, echoed
+
+Shares = dict[Callable[[World], k.Drawn], float]
+QUICK: Shares = {
+    k.mixture: 5,
+    k.server: 6,
+    k.load: 2,
+    k.household: 2.5,
+    k.filling: 1.3,
+    k.flows: 0.7,
+    k.market: 0.6,
+    k.machine: 1,
+    k.waves: 0.4,
+}
+HOURLY: Shares = QUICK | {k.load: 9, k.server: 1.5, k.spares: 0.5}
+DAILY: Shares = {
+    k.mixture: 6,
+    k.retail: 4.5,
+    k.load: 3,
+    k.spares: 1,
+    k.flows: 2,
+    k.market: 1,
+    k.filling: 0.6,
+    k.waves: 0.4,
+    k.business: 1.5,
+}
+WEEKLY: Shares = {
+    k.mixture: 4,
+    k.retail: 4,
+    k.business: 4.5,
+    k.waves: 1.5,
+    k.spares: 0.8,
+    k.market: 1,
+    k.filling: 0.3,
+    k.load: 1,
+}
+MONTHLY: Shares = {
+    k.business: 12,
+    k.mixture: 3.5,
+    k.spares: 2.5,
+    k.retail: 1,
+    k.market: 0.5,
+    k.filling: 0.4,
+    k.waves: 0.3,
+}
+YEARLY: Shares = {k.business: 8, k.mixture: 1, k.market: 0.5, k.spares: 0.3}
+
+
+class Pace(NamedTuple):
+    step: str
+    share: float
+    rows: tuple[int, int]
+    horizon: tuple[int, int]
+    kinds: Shares
+
+
+PACES = (
+    Pace("PT10S", 0.6, (200, 3000), (20, 300), QUICK),
+    Pace("PT1M", 2, (300, 6000), (30, 400), QUICK),
+    Pace("PT5M", 6, (700, 6000), (24, 300), QUICK),
+    Pace("PT15M", 3, (400, 5000), (24, 250), HOURLY),
+    Pace("PT30M", 4, (300, 4000), (24, 200), HOURLY),
+    Pace("PT1H", 16, (300, 4000), (16, 130), HOURLY),
+    Pace("PT6H", 1, (80, 1500), (8, 200), HOURLY),
+    Pace("P1D", 20, (80, 1800), (7, 90), DAILY),
+    Pace("P1W", 15, (60, 700), (6, 30), WEEKLY),
+    Pace("P1M", 26, (36, 300), (6, 28), MONTHLY),
+    Pace("P3M", 4, (20, 100), (4, 12), MONTHLY),
+    Pace("P1Y", 3, (16, 60), (3, 8), YEARLY),
+)
+
+
+class Simulated(NamedTuple):
+    grid: Grid
+    values: Floats  # (row, the target and then the controls)
+    horizon: int
+    cycles: list[float]  # what a close would find
+    season: float
+
+
+def simulate(random: np.random.Generator) -> Simulated:
+    pace = PACES[_pick(random, [pace.share for pace in PACES])]
+    grid = Grid(Duration.parse(pace.step), anchor=int(random.integers(8000, 19_000)) * DAY)
+    rows = round(np.exp(random.uniform(*np.log(pace.rows))))
+    world = World(random, grid.days_of(np.arange(rows)), grid.step_days)
+    target, controls = list(pace.kinds)[_pick(random, list(pace.kinds.values()))](world)
+    values = np.column_stack([_with_mishaps(world, target), *controls])
+    cycles = [world.own_cycle] if world.own_cycle and world.chance(0.8) else []
+    if rows > 200 and not cycles and world.chance(0.1):
+        cycles = [world.between(3, rows / 5)]  # a close may be wrong
+    if world.chance(0.05):  # without times
+        grid, cycles = Grid(), [*[world.season] * (world.season >= 2 and world.chance(0.7)), *cycles]
+    horizon = 200 if world.chance(0.1) else round(world.between(*pace.horizon))
+    return Simulated(grid, values, horizon, cycles, world.season)
+
+
+def _pick(random: np.random.Generator, shares: list[float]) -> int:
+    return int(random.choice(len(shares), p=np.divide(shares, sum(shares))))
+
+
+def _with_mishaps(world: World, values: Floats) -> Floats:
+    positive, usual = (
+        not np.nanmin(values) < 0,
+        np.nanmean(np.abs(np.diff(values)), where=~np.isnan(np.diff(values)))
+        if np.isfinite(np.diff(values)).any()
+        else 0.0,
+    )
+    whole = (np.nan_to_num(values) % 1 == 0).all()
+    if world.chance(0.2):
+        spikes = world.events(world.between(0.002, 0.03)) * world.random.exponential(
+            world.between(2, 20) * usual, world.rows
+        )
+        values = values + world.random.choice([1, 1, -1]) * echoed(spikes, world.between(0.1, 3))
+    if world.chance(0.08):
+        values = values * np.where(
+            world.windows(world.between(0.005, 0.06), world.between(1, 30)), world.random.choice([0, 0.5]), 1
+        )
+    if world.chance(0.06):
+        values = values * np.where(np.arange(world.rows) > world.rows * world.random.random(), world.between(0.3, 3), 1)
+    if world.chance(0.15):
+        values = np.where(
+            world.windows(world.between(0.005, 0.25), world.between(1, max(world.rows / 30, 2))), np.nan, values
+        )
+    values = np.maximum(values, 0) if positive else values
+    return np.round(values) if whole else values
