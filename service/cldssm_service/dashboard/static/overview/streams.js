@@ -8,6 +8,9 @@ import { amend, linkTo } from "../selection.js";
 /** @import { Chosen } from "../selection.js" */
 
 const PAGE_SIZE = 50;
+// In milliseconds. The server looks at every stream for a list, so a long one is asked for less often.
+const FRESH_PER_STREAM = 2;
+const LONGEST_FRESH = 30_000;
 /** @type {Record<Concern, {label: string, tone: string, meaning: string}>} */
 export const CONCERNS = {
   failed: { label: "failed", tone: "bad", meaning: "a task could not be learned" },
@@ -17,6 +20,8 @@ export const CONCERNS = {
 };
 
 const searches = ["search", "overview-search"].map(inputById);
+/** @type {{key: string, until: number, list: StreamList} | undefined} */
+let loaded;
 
 /**
  * The glob for names that hold the search's words in that order, in either case.
@@ -28,8 +33,14 @@ export function matchOf({ search }) {
 }
 
 /** @param {Chosen} chosen @param {string} [sort] @returns {Promise<StreamList>} */
-export const loadStreams = (chosen, sort = "name") =>
-  get("streams", { match: matchOf(chosen), concern: chosen.concern, after: chosen.after, sort, limit: PAGE_SIZE });
+export async function loadStreams(chosen, sort = "name") {
+  const query = { match: matchOf(chosen), concern: chosen.concern, after: chosen.after, sort, limit: PAGE_SIZE };
+  const key = JSON.stringify(query);
+  if (key === loaded?.key && performance.now() < loaded.until) return loaded.list;
+  const list = await get("streams", query);
+  loaded = { key, list, until: performance.now() + Math.min(list.total * FRESH_PER_STREAM, LONGEST_FRESH) };
+  return list;
+}
 
 /** @param {Outline} stream */
 export function stateBadges(stream) {
