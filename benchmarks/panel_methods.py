@@ -34,6 +34,12 @@ class Case:
         table = pd.read_parquet(path).rename(columns={"time": "ds"})
         return cls(table.sort_values(["unique_id", "ds"], ignore_index=True), **spec)
 
+    @property
+    def conformal_windows(self) -> int:
+        """As many earlier forecasts as fit in the second half of the shortest past, from two to five."""
+        past, _ = next(self.splits())
+        return int(np.clip(past.groupby("unique_id").size().min() // (2 * self.horizon), 2, 5))
+
     def splits(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Each origin's past and future."""
         from_end = self.table.groupby("unique_id").cumcount(ascending=False)
@@ -78,7 +84,9 @@ def statistical(name: str, jobs: int, case: Case) -> Method:
     frequency, cycle = CALENDARS[case.step]
     models = {
         "ets": AutoETS(season_length=cycle if cycle <= LONGEST_ETS_SEASON else 1, alias="peer"),
-        "croston": CrostonOptimized(alias="peer", prediction_intervals=ConformalIntervals(2, case.horizon)),
+        "croston": CrostonOptimized(
+            alias="peer", prediction_intervals=ConformalIntervals(case.conformal_windows, case.horizon)
+        ),
     }
 
     def forecast(past: pd.DataFrame, future: pd.DataFrame) -> np.ndarray:
@@ -97,10 +105,11 @@ def boosted(by_quantile: bool, case: Case) -> Method:
     from mlforecast.target_transforms import LocalStandardScaler
     from mlforecast.utils import PredictionIntervals
 
-    models = {"peer": LGBMRegressor(verbosity=-1)}
-    fitting: dict = {"prediction_intervals": PredictionIntervals(n_windows=2, h=case.horizon)}
+    trees = partial(LGBMRegressor, verbosity=-1, n_jobs=1)  # tables this small need no threads
+    models = {"peer": trees()}
+    fitting: dict = {"prediction_intervals": PredictionIntervals(n_windows=case.conformal_windows, h=case.horizon)}
     if by_quantile:
-        models |= {f"q{level}": LGBMRegressor(objective="quantile", alpha=level, verbosity=-1) for level in DECILES}
+        models |= {f"q{level}": trees(objective="quantile", alpha=level) for level in DECILES}
         fitting = {"max_horizon": case.horizon}
     frequency, cycle = CALENDARS[case.step]
     means = [ExpandingMean(), *(RollingMean(window, min_samples=1) for window in (4, 12))]
