@@ -26,7 +26,7 @@ from cldssm_service.config import ServerConfig
 from cldssm_service.server import serve
 from cldssm_service.worker import work_until_stopped
 from tests.support.api import Api, hourly
-from tests.support.processes import START_SECONDS, RedisServer, free_port
+from tests.support.processes import START_SECONDS, RedisServer, free_port, wait_until
 
 # A fork of a warm process starts at once, so the kills fall on work and not on imports.
 FORK = multiprocessing.get_context("fork")
@@ -36,7 +36,8 @@ BATCHES_PER_STREAM = 60
 CLOSE_CHANCE = 0.04
 MISTAKE_CHANCE = 0.03
 CLIENT_PAUSE = 0.05
-KILL_PAUSE = (0.2, 1.2)
+KILL_PAUSE = (0.0, 0.8)
+BATCHES_PER_KILL = 12  # so that a slow machine is not killed faster than it works
 
 
 class Forked:
@@ -96,7 +97,7 @@ def make_and_undo_a_mistake(api, timed, first, wait):
     api.rollback(version=state["model_version"])
 
 
-def run_client(number, ports, seed, stop):
+def run_client(number, ports, seed, stop, progress):
     """Gives the acknowledged rows by stream, and the number of retries. Odd clients send times, and the rest keys."""
     chance, replicas, timed, sent = random.Random(f"{seed} {number}"), Replicas(ports, number), number % 2 == 1, {}
     with connect(replicas) as http:
@@ -107,6 +108,7 @@ def run_client(number, ports, seed, stop):
                 key = None if timed else str(first)
                 api.ingest(rows_of(timed, first, end), key=key, close=chance.random() < CLOSE_CHANCE)
                 sent[api.name], first = (timed, end), end
+                progress.value += 1
                 if chance.random() < CLOSE_CHANCE:
                     api.send("POST", "/tasks/close").raise_for_status()
                 if chance.random() < MISTAKE_CHANCE:
@@ -116,9 +118,9 @@ def run_client(number, ports, seed, stop):
     return sent, replicas.retries
 
 
-def run_clients(ports, seed, stop, result):
+def run_clients(ports, seed, stop, progress, result):
     with ThreadPoolExecutor(CLIENTS) as pool:
-        outcomes = list(pool.map(lambda number: run_client(number, ports, seed, stop), range(CLIENTS)))
+        outcomes = list(pool.map(lambda number: run_client(number, ports, seed, stop, progress), range(CLIENTS)))
     result.write_text(json.dumps(outcomes))
 
 
@@ -164,11 +166,15 @@ def run(store, kills, seed):
     chance, killed, stop = random.Random(seed), Counter(), FORK.Event()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        progress = FORK.RawValue("q", 0)
         processes, ports = deploy(store, folder, stack)
-        clients = FORK.Process(target=run_clients, args=(ports, seed, stop, folder / "sent.json"), daemon=True)
+        clients = FORK.Process(
+            target=run_clients, args=(ports, seed, stop, progress, folder / "sent.json"), daemon=True
+        )
         clients.start()
         while killed.total() < kills:
             for kind, process in chance.sample(processes, len(processes))[: kills - killed.total()]:
+                wait_until(lambda: progress.value >= BATCHES_PER_KILL * (killed.total() + 1), "the clients")
                 time.sleep(chance.uniform(*KILL_PAUSE))
                 process.kill()
                 process.launch()

@@ -91,3 +91,21 @@ def test_what_each_format_stored_still_opens_and_learns(in_process, tmp_path, ki
     assert [job["status"] for job in api.jobs()] == ["done", "done"]
     assert api.rollback()["model_version"] == 1
     assert api.ingest(hourly(50, 80, heat=1))["accepted"] == 20
+
+
+def test_the_versions_that_format_1_kept_can_all_be_restored(in_process):
+    """The fixture's one version stands for three, of which the last was rolled back."""
+    parts = transfer.unpack((FIXTURES / "format-1" / "stream.cldssm").read_bytes())
+    record = json.loads(parts.pop("record"))
+    learned, state = record["jobs"][0], parts[record["state"]]
+    versions = [{"version": number, "task": number, "state": f"kept {number}"} for number in (1, 2, 3)]
+    jobs = [learned | {"number": number} for number in (1, 2, 3)]
+    record |= {"versions": versions, "model_version": 2, "jobs": jobs, "tasks_closed": 3}
+    parts |= {version["state"]: state for version in versions} | {"record": json.dumps(record).encode()}
+    del parts["log"]
+    api = Api(in_process().http, "s")
+    kept = api.import_(transfer.pack(parts))["versions"]
+    assert [(version["version"], version["undone"]) for version in kept] == [(1, False), (2, False), (3, True)]
+    assert [job["undone"] for job in api.jobs()] == [False, False, True]
+    for number in (3, 1, 2):
+        assert api.rollback(version=number)["model_version"] == api.forecast()["model_version"] == number

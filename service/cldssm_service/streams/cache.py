@@ -20,6 +20,7 @@ from cldssm_service.streams.turns import Turns
 Operation = Callable[[Live], Awaitable[Result]]
 
 AT_ONCE = 250  # streams in one call to the store, between which other requests get their turn
+VISITED_AT_ONCE = 50
 SIGNS_SECONDS = 5.0
 RETRY_SECONDS = 1.0
 
@@ -67,8 +68,8 @@ class Streams:
     async def visit(self, names: Sequence[str], look: Operation[Result]) -> dict[str, Result]:
         """Run `look`, which writes nothing, on many streams. Those that are gone or refuse it are left out."""
         seen: dict[str, Result] = {}
-        for start in range(0, len(names), AT_ONCE):
-            chunk, current = names[start : start + AT_ONCE], set()
+        for start in range(0, len(names), VISITED_AT_ONCE):
+            chunk, current = names[start : start + VISITED_AT_ONCE], set()
             with self.turns.take_free(chunk) as free:
                 cached = {name: live for name in free if (live := self.cache.get(name)) and live.sound}
                 readings = await self.store.read_many({name: live.stored.stamp for name, live in cached.items()})

@@ -132,9 +132,10 @@ def _repeated(live: Live, request: Ingest, earlier: Taken) -> _Appended:
     """The first try may have ended before its closes."""
     report = earlier.report
     unclosed = request.close and (report.closed is None or report.closed.name != report.task)
+    through = live.origin if earlier.last_key is None else earlier.last_key
     if request.dry_run or (request.idempotency and request.idempotency.implied):
         earlier = earlier._replace(report=as_repeat(report))
-    return _Appended(earlier, close_through=live.origin if unclosed else None, is_repeat=True)
+    return _Appended(earlier, close_through=through if unclosed else None, is_repeat=True)
 
 
 def _noted(record: Record, live: Live, request: Ingest, review: Review) -> Record:
@@ -187,7 +188,10 @@ def _retagged(live: Live, tag: str | None, rows: Rows) -> tuple[Record, answers.
     record = live.record
     if tag is None or tag == record.open_name or not rows:
         return record, None
-    end = live.origin
+    try:
+        end = live.forecaster.close_through()
+    except ConflictError:  # the grid is not clear yet, so the rows are carried on; the review warns of it
+        end = None
     if end is None or end <= record.closed_through:
         return replace(record, open_name=tag), None
     if rows.keys[-1] <= end:
@@ -195,7 +199,6 @@ def _retagged(live: Live, tag: str | None, rows: Rows) -> tuple[Record, answers.
     keys = np.union1d(live.forecaster.open_rows.keys, rows.keys)
     if (count := int(keys.searchsorted(end, "right"))) < MIN_TASK_ROWS:
         return replace(record, open_name=tag), closing.deferred(record, count)
-    live.forecaster.close_through()  # refuses to fix a grid that is nearly empty
     record = closing.with_closes(record, keys, rows.timed, [end])
     return replace(record, open_name=tag), show_job(record.jobs[-1])
 

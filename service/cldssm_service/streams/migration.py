@@ -20,8 +20,7 @@ def record_from_format_1(old: Fields) -> Fields:
         present = _version(old["model_version"], max(passed, default=0), old["state"], made)
         lineage.append(present | {"ready": old["ready"]})
     versions = _chained([*lineage, *later])
-    ids = {version["task"]: version["id"] for version in reversed(versions)}
-    jobs = [job | {"undo": (job["first"] - 1, job["through"]), "learned_in": ids.get(n)} for n, job in made.items()]
+    jobs = [_job(job, versions, len(lineage)) for job in old["jobs"]]
     return {key: old[key] for key in ("epoch", "open_name", "tasks_closed", "controls", "faults")} | {
         "settings": old["settings"] | {"country": _REGIONS.get(country, country)},
         "other_rows": old["removed_rows"],
@@ -37,6 +36,14 @@ def _version(number: int, task: int, state: str, jobs: dict[int, Fields]) -> Fie
     job = jobs.get(task, {"first": BEFORE_ALL + 1, "through": BEFORE_ALL, "timed": False})
     place = {"through": job["through"], "timed": job["timed"], "undo": (job["first"] - 1, job["through"])}
     return {"number": number, "task": task, "state": state, "ready": True} | place
+
+
+def _job(job: Fields, versions: list[Fields], present_id: int) -> Fields:
+    holding = [version for version in versions if version["task"] >= job["number"]]
+    is_learned = holding and job["status"] == "done" and not job["discarded"]
+    learned_in = min(holding, key=lambda version: (version["task"], -version["id"]))["id"] if is_learned else None
+    undone = learned_in is not None and learned_in > present_id
+    return job | {"undo": (job["first"] - 1, job["through"]), "learned_in": learned_in, "undone": undone}
 
 
 def _chained(versions: list[Fields]) -> list[Fields]:

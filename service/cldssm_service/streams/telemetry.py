@@ -18,6 +18,7 @@ from cldssm_service.streams.creation import rule_for
 from cldssm_service.streams.ingest import Ingest, ingest
 from cldssm_service.streams.lifecycle import reconfigure
 from cldssm_service.streams.live import Live
+from cldssm_service.streams.migration import BEFORE_ALL
 from cldssm_service.streams.record import Faults
 from cldssm_service.streams.series import Series
 from cldssm_service.streams.stored import Stored, retrying
@@ -54,9 +55,9 @@ def report_faults(faults: list[str], name: str | None = None) -> None:
 
 async def _wanted(streams: Streams, names: list[str]) -> list[str]:
     """A rule ignores only streams that do not exist."""
-    ignored = {name for name in names if (rule := rule_for(streams.config, name)) and rule.ignore}
+    ignored = [name for name in names if (rule := rule_for(streams.config, name)) and rule.ignore]
     readings = await streams.store.read_many(dict.fromkeys(ignored)) if ignored else []
-    absent = {name for name, reading in zip(dict.fromkeys(ignored), readings, strict=True) if reading is None}
+    absent = {name for name, reading in zip(ignored, readings, strict=True) if reading is None}
     return [name for name in names if name not in absent]
 
 
@@ -90,7 +91,7 @@ async def _add_fields(live: Live, series: Series) -> None:
     """A sender may split one time's fields over two requests, so the first need not name them all."""
     settings = live.record.settings
     new = sorted(set(series.fields).difference(settings.columns))
-    if new and not live.record.tasks_closed:
+    if new and live.record.closed_through == BEFORE_ALL:
         counters = settings.counters + [field for field in new if field in series.counters]
         with suppress(ValidationError, ConflictError):  # the ingest then names the fields that it could not use
             await reconfigure(
