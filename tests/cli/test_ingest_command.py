@@ -30,3 +30,10 @@ def test_the_next_file_needs_no_options_and_its_new_series_gets_the_same_roles(i
     assert (answer["accepted"], answer["rejected"]) == (50, 0)
     new = info(f"{stream}/new")
     assert (new["targets"], new["controls"], new["timezone"]) == (["load"], ["heat"], "Asia/Tokyo")
+
+
+def test_a_file_without_times_counts_once(ingest, info, stream, load):
+    parts = (load[:30], load[:30], load[30:50], load[:1], load[:1])
+    answers = [ingest(part[["load"]], "--json") for part in parts]
+    assert [(one["accepted"], one["duplicate"]) for one in answers] == [(30, 0), (0, 30), (20, 0), (1, 0), (1, 0)]
+    assert info(stream)["rows"] == 52

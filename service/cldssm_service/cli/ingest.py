@@ -17,6 +17,8 @@ from cldssm_service.cli.files import File, Reading, clock_of, read_bytes, unused
 from cldssm_service.cli.tasks import describe_job, wait_for
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cldssm_service.client import Client, IngestReport, StreamInfo
     from cldssm_service.tables import Table
 
@@ -41,8 +43,7 @@ def ingest(
     """Send a file's rows to a server, and create their stream if need be."""
     from cldssm_service.tables import TableFile, TableOptions
 
-    content, clock = read_bytes(file), clock_of(reading)
-    opened = TableFile(content, TableOptions(**reading))
+    opened, clock = TableFile(read_bytes(file), TableOptions(**reading)), clock_of(reading)
     names = {series: _stream_name(stream, series) for series in opened.series_names}
     with opt.connect(url) as client:
         existing = {name: known for name in names.values() if (known := client.find_stream(name))}
@@ -59,8 +60,7 @@ def ingest(
         for series in table.frames:
             if settings and names[series] not in existing:
                 client.put_stream(names[series], **settings)
-        key = None if table.time or str(file) == "-" else sha256(content + repr((reading, task)).encode()).hexdigest()
-        reports = _send(client, table, names, task, close, key)
+        reports = _send(client, table, names, task, close)
     if as_json:
         print_json(_result(table, reports))
     else:
@@ -102,16 +102,15 @@ def _check_agreement(known: "StreamInfo", table: "Table", clock: dict[str, str])
 
 
 def _send(
-    client: "Client", table: "Table", names: dict[str | None, str], task: str | None, close: bool, key: str | None
+    client: "Client", table: "Table", names: dict[str | None, str], task: str | None, close: bool
 ) -> list["IngestReport"]:
-    """Rows without times are told from those of an earlier run only by their `key`."""
     reports = []
     with progress_bar() as bar:
         advance: Callable[[int], None] = partial(
             bar.advance, bar.add_task("Sending", total=sum(map(len, table.frames.values())))
         )
         for series, frame in table.frames.items():
-            report = client.ingest(frame, names[series], controls=table.controls, task=task, key=key, progress=advance)
+            report = _send_once(client, frame, names[series], controls=table.controls, task=task, progress=advance)
             for error in report.errors:
                 error.row = None if error.row is None else int(frame.index[error.row])
             if close:
@@ -121,6 +120,20 @@ def _send(
         if close and report.closed:
             report.closed = wait_for(client, report.closed, report.stream)
     return reports
+
+
+def _send_once(client: "Client", frame: "pd.DataFrame", stream: str, **options: Any) -> "IngestReport":
+    """Rows without times go under a key made of their values, so that the server knows them when they come again."""
+    from cldssm_service.tables.series import content_digest
+
+    if (digest := content_digest(frame)) is None:
+        return client.ingest(frame, stream, **options)
+    before = client.find_stream(stream)
+    key = sha256(digest + repr((list(frame.columns), options["task"])).encode()).hexdigest()
+    report = client.ingest(frame, stream, key=key, **options)
+    if before and before.rows == client.stream(stream).rows:  # the server has repeated its first answer
+        report.accepted, report.duplicate = 0, report.accepted
+    return report
 
 
 def _unused_rows(table: "Table", reports: list["IngestReport"]) -> list[Any]:

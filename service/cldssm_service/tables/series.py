@@ -1,10 +1,13 @@
 """One frame for each series, checked for what would spoil it."""
 
+from hashlib import sha256
+
 import numpy as np
 import pandas as pd
 
 from cldssm.arrays import Ints
 from cldssm.errors import InvalidInputError
+from cldssm.limits import MIN_TASK_ROWS
 from cldssm.rows.batch import RowError, Rows
 from cldssm.settings import Settings
 from cldssm.time.grid import from_local
@@ -53,3 +56,10 @@ def inferred_step(frames: Frames, options: TableOptions) -> str | None:
     keys = distinct(first if frame["time"].dt.tz else from_local(first, zone))
     grid = infer_grid(Rows(keys, np.empty((len(keys), 0)), timed=True), Settings(targets=["value"], timezone=zone))
     return str(grid.step) if grid.step else None
+
+
+def content_digest(frame: pd.DataFrame) -> bytes | None:
+    """Only its values tell that a table without times was sent before. A few, or equal ones, may well recur."""
+    if "time" in frame or len(frame) < MIN_TASK_ROWS or (frame.nunique() < 2).all():
+        return None
+    return sha256(frame.to_numpy(float).tobytes()).digest()
