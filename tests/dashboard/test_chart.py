@@ -37,6 +37,7 @@ def test_the_chart_and_the_figures_are_the_services(visit, api):
     assert page.evaluate("() => chart.layout.shapes[0].x0") == drawn["Fit"]["x"][-1] == place(at(299))
     band = api.describe()["performance"]["load"][0]
     expect(page.locator("#accuracy tbody tr").first).to_contain_text(f"{band['coverage']:.0%}")
+    expect(page.locator("#tiles")).to_contain_text("against seasonal naive")
     heaviest = max(band["weights"], key=band["weights"].get)
     label = re.compile(f"{heaviest} {band['weights'][heaviest]:.0%}")
     expect(page.locator(".stack").first).to_have_attribute("aria-label", label)

@@ -49,6 +49,7 @@ interface Band {
   first_step: number;
   last_step: number;
   forecasts: number;
+  baseline: "seasonal naive" | "last value";
   error: number | null;
   skill: number | null;
   coverage: number | null;

@@ -16,7 +16,7 @@ export const CONCERNS = {
   failed: { label: "failed", tone: "bad", meaning: "a task could not be learned" },
   alarming: { label: "alarming", tone: "bad", meaning: "an incident is open" },
   stale: { label: "stale", tone: "warn", meaning: "rows have stopped coming" },
-  poor: { label: "badly forecast", tone: "warn", meaning: "seasonal naive does better" },
+  poor: { label: "badly forecast", tone: "warn", meaning: "a naive forecast is better" },
 };
 
 const searches = ["search", "overview-search"].map(inputById);

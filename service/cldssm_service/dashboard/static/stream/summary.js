@@ -18,7 +18,7 @@ export function showSummary(stream, { question: { target }, answers }) {
   fill(
     byId("tiles"),
     tile(`Next ${target}`, next.mean, next.interval),
-    tile("Skill", signedPercent(skill), skill == null ? unscored : "against seasonal naive", skillTone(skill)),
+    tile("Skill", signedPercent(skill), skill == null ? unscored : `against ${bands[0].baseline}`, skillTone(skill)),
     tile("Coverage", percent(coverage), coverage == null ? unscored : "of the 80% interval", coverageTone(coverage)),
     tile("Model", stream.status === "ready" ? `Version ${stream.model_version}` : "Warming up", learning(stream)),
     tile("Open task", counted(stream.open_task.rows, "row"), stream.open_task.name ?? "new rows join it"),
