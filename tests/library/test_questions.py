@@ -150,6 +150,49 @@ def test_an_aggregate_is_that_of_the_paths(walk, aggregate):
     assert forecast.steps.tolist() == [20, 20]
 
 
+def test_the_paths_of_a_count_are_counts_and_a_threshold_is_strict():
+    forecaster = fed(np.random.default_rng(0).poisson(0.7, (2000, 1)))
+    forecast = forecaster.forecast(20, samples=2000, above=0)
+    assert set(np.unique(forecast.samples)) <= set(range(100))
+    assert forecast.probability.mean() == pytest.approx(1 - np.exp(-0.7), abs=0.07)
+    assert forecast.probability.mean() == pytest.approx((forecast.samples > 0).mean(), abs=0.01)
+    assert forecaster.forecast(20, below=0).reached.max() == 0
+
+
+def test_a_counters_spread_is_that_of_a_sum_of_its_rises():
+    readings = (10 + noise(4000, 1)).cumsum(axis=0)
+    forecast = fed(readings, counters=["a"]).forecast(samples=50, above=readings[-1, 0] + 505, explain=True)
+    low, middle, high = forecast.quantiles[-1, 0] - readings[-1, 0]
+    assert middle == pytest.approx(10 * STEPS, rel=0.02)
+    assert 0.8 < (high - low) / WIDTH / np.sqrt(STEPS) < 2  # summed quantiles give 10
+    assert (np.diff(forecast.samples, axis=1) >= 0).all()
+    assert forecast.reached[45, 0] < 0.05 < 0.95 < forecast.reached[55, 0]
+    np.testing.assert_allclose(sum(forecast.effects.values()), forecast.mean)
+
+
+def test_a_target_without_a_value_is_null_in_every_answer():
+    forecaster = fed(np.column_stack([noise(50), np.full(50, np.nan)]))
+    for keys in ({}, {"aggregate": "sum"}):
+        frame = forecaster.forecast(3, samples=2, above=0, explain=True, **keys).to_pandas().set_index("target")
+        numbers = frame.drop(columns=["time", "steps"], errors="ignore")
+        assert numbers.loc[["a"]].notna().all(axis=None)
+        assert numbers.loc[["b"]].isna().all(axis=None)
+
+
+def test_effects_are_in_the_targets_unit_and_add_up():
+    hours = np.arange(1200)
+    wave, heat = 20 * np.sin(hours * np.pi / 12), noise(1200, seed=1)
+    frame = pd.DataFrame({"load": 100 + wave + 5 * heat + noise(1200), "heat": heat})
+    forecaster = Forecaster(targets=["load"], controls=["heat"], horizon=24)
+    forecaster.observe(frame.set_index(pd.date_range("2024-01-01", periods=1200, freq="h")))
+    forecast = forecaster.forecast(controls=heat[:24, None], explain=True)
+    effects = {name: effect[:, 0] for name, effect in forecast.effects.items()}
+    np.testing.assert_allclose(sum(effects.values()), forecast.mean[:, 0])
+    np.testing.assert_allclose(effects["level"], 100, atol=3)
+    np.testing.assert_allclose(effects["day"], wave[:24], atol=3)
+    np.testing.assert_allclose(effects["heat"], 5 * heat[:24], atol=2)
+
+
 def timed(last, step="h", timezone="Europe/Berlin", rows=400):
     times = pd.date_range(end=last, periods=rows, freq=step, tz=timezone)
     forecaster = Forecaster(targets=["a", "b"], controls=["u"], timezone=timezone, horizon=24)

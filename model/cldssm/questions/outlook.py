@@ -109,7 +109,10 @@ class Outlook:
         return summary
 
     def _crossing(self, paths: Paths, target: int) -> tuple[Floats, Floats]:
-        probability = thresholds.exact_probability(paths.quantiles[target, self.skipped :], *self._band)
+        below, above = self._band
+        if paths.are_whole(target):  # a count stands for all that rounds to it
+            below, above = np.ceil(below) - 0.5, np.floor(above) + 0.5
+        probability = thresholds.exact_probability(paths.quantiles[target, self.skipped :], below, above)
         least, most = thresholds.limits_of_reached(probability)
         if not (most - least).max() > _NEGLIGIBLE:
             return probability, least

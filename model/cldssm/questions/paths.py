@@ -44,10 +44,16 @@ class Paths:
         mixed = zip(targets, mixing.astype(np.float32) @ noise, strict=True)
         return [self._drawn(target, own, np.arange(steps) * count, count) for target, own in mixed]
 
+    def are_whole(self, target: int) -> bool:
+        """Whether the target is forecast as a count, so that nothing lies between its quantiles."""
+        return bool((self.quantiles[target] == np.rint(self.quantiles[target])).all())
+
     def _drawn(self, target: int, noise: Floats, places: Ints, count: int) -> Floats:
         quantiles = self.quantiles[target]
         spread = quantiles[:, -2 * SCORES_PER_UNIT - 1] - quantiles[:, 2 * SCORES_PER_UNIT]
-        return _draw(fitted_variances(self.dependence.pairs[target], spread, PRIOR), quantiles, noise, places, count)
+        variances = fitted_variances(self.dependence.pairs[target], spread, PRIOR)
+        values = _draw(variances, quantiles, noise, places, count)
+        return np.rint(values, out=values) if self.are_whole(target) else values
 
     def _seed(self, *targets: int) -> int:
         """From the forecast itself, so that a request repeats and two streams do not share their draws."""
