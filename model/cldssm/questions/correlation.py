@@ -15,39 +15,38 @@ from cldssm.arrays import Floats
 from cldssm.combiner.dependence import LAG, LEAD, PAIRS, PRODUCT, SQUARE
 from cldssm.compiled.jit import helper, kernel, subroutine
 
-#                        white  fading in 2, 8, 32 and 128 steps           walk  level slope
+# The parts, in order: white noise; fading in 2, 8, 32 and 128 steps; the walk; the level; the slope.
 PERSISTENCE = np.array([0.0, *np.exp(-1 / np.array([2, 8, 32, 128])), 1.0, 1.0, 1.0])
 RENEWAL = np.array([1.0, 1, 1, 1, 1, 1, 0, 0])
 POWER = np.array([0, 0, 0, 0, 0, 0, 0, 1])
 PARTS = len(POWER)
-
-# The prior's median variances, the deviation of their logarithms, and how much one pair of errors and one octave of
-# the spread count. Pairs from one forecast say much the same, so each counts as a fraction.
-PRIOR = np.array([1, 0.1, 0.02, 0.003, 0.0005, 0.0002, 0.02, 1e-6, 2.5, 0.3, 10.0])
-DEVIATION, PAIR_WEIGHT, SPREAD_WEIGHT = range(PARTS, PARTS + 3)
+PRIOR_VARIANCES = np.array([1, 0.1, 0.02, 0.003, 0.0005, 0.0002, 0.01, 1e-6])  # medians
+PRIOR_DEVIATION = 2.5  # of their logarithms
+PAIR_WEIGHT = 0.3  # pairs of errors from one forecast say much the same, so each counts as a fraction
+SPREAD_WEIGHT = 20.0  # the precision of the logarithm of the forecast's variance, in one octave of leads
 _SWEEPS = 12
 _CLOSEST = 0.9999  # correlation
 _TINY = 1e-300
 
 
 @kernel
-def fitted_variances(pairs: Floats, spread: Floats, prior: Floats) -> Floats:
+def fitted_variances(pairs: Floats, spread: Floats) -> Floats:
     """The variance of each part, from one target's `Dependence.pairs` and the spread of its forecast at each lead."""
     seen, shapes = _pair_evidence(pairs)
     growth, growth_shapes = _spread_evidence(spread)
-    variances = prior[:PARTS].copy()
+    variances = PRIOR_VARIANCES.copy()
     moments, modelled = np.zeros((3, len(seen))), np.zeros(len(growth))
     for part in range(PARTS):
         _add_part(moments, modelled, shapes[part], growth_shapes[part], variances[part])
     for _ in range(_SWEEPS):
         for part in range(PARTS):
             # A step of Fisher scoring on the logarithm of this part's variance.
-            variance, precision = variances[part], prior[DEVIATION] ** -2
+            variance, precision = variances[part], PRIOR_DEVIATION ** -2
             slope, curve = _pair_scores(seen, moments, shapes[part], variance)
             spread_slope, spread_curve = _spread_scores(growth, modelled, growth_shapes[part], variance)
-            slope = prior[PAIR_WEIGHT] * slope + prior[SPREAD_WEIGHT] * spread_slope
-            curve = prior[PAIR_WEIGHT] * curve + prior[SPREAD_WEIGHT] * spread_curve
-            step = (slope - precision * np.log(variance / prior[part])) / (curve + precision)
+            slope = PAIR_WEIGHT * slope + SPREAD_WEIGHT * spread_slope
+            curve = PAIR_WEIGHT * curve + SPREAD_WEIGHT * spread_curve
+            step = (slope - precision * np.log(variance / PRIOR_VARIANCES[part])) / (curve + precision)
             variances[part] *= np.exp(min(max(step, -1.5), 1.5))
             _add_part(moments, modelled, shapes[part], growth_shapes[part], variances[part] - variance)
     return variances

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cldssm.arrays import Floats, Ints
 from cldssm.combiner.dependence import Dependence
 from cldssm.compiled.jit import helper, kernel, subroutine
-from cldssm.questions.correlation import PARTS, PERSISTENCE, POWER, PRIOR, RENEWAL, fitted_variances
+from cldssm.questions.correlation import PARTS, PERSISTENCE, POWER, RENEWAL, fitted_variances
 
 # A step's distribution is its quantiles at these normal scores, joined by straight lines.
 WIDEST_SCORE, SCORES_PER_UNIT = 4, 5
@@ -51,7 +51,7 @@ class Paths:
     def _drawn(self, target: int, noise: Floats, places: Ints, count: int) -> Floats:
         quantiles = self.quantiles[target]
         spread = quantiles[:, -2 * SCORES_PER_UNIT - 1] - quantiles[:, 2 * SCORES_PER_UNIT]
-        variances = fitted_variances(self.dependence.pairs[target], spread, PRIOR)
+        variances = fitted_variances(self.dependence.pairs[target], spread)
         values = _draw(variances, quantiles, noise, places, count)
         return np.rint(values, out=values) if self.are_whole(target) else values
 
