@@ -1,7 +1,7 @@
 """What a forecast's mean is made of, found by asking the whole model what-if questions.
 
 A control's effect is how the mean changes when that control alone leaves its usual value. What remains with all of
-them at their usual values is split into a straight level and a profile for each cycle.
+them at their usual values is split into a level and the cycles.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,6 @@ from cldssm.pipeline.prediction import completed, predict_at
 from cldssm.pipeline.state import State
 from cldssm.time.calendar import Moments
 
-ROUNDS = 4  # of fitting the level and the profiles in turn
 CYCLE_NAMES = {1: "daily cycle", 7: "weekly cycle", 365: "yearly cycle"}
 
 
@@ -30,17 +29,19 @@ def effects(model: Model, state: State, steps: Ints, controls: Floats, component
 
     units, names = state.guard.unit[len(model.settings.targets) :], [*model.settings.controls, "holidays"]
     usual = np.where(model.setup.certain, 0.0, state.estimates.levels[:, LEVEL] * units)
-    cycles = dict(sorted(_cycles(model), key=lambda cycle: cycle[1]))
-    span = max(len(steps), min(2 * round(max(cycles.values(), default=0)), limits.MAX_HORIZON))
+    # A cycle that does not fit twice into the longest forecast stays in the level.
+    lengths = sorted((round(length), name) for name, length in _cycles(model))
+    cycles = {name: length for length, name in lengths if 1 < length <= limits.MAX_HORIZON // 2}
+    span = max(len(steps), 2 * max(cycles.values(), default=0))
     wide = model.calendar.moments(steps[0] + np.arange(span))
     plain = mean_at(wide._replace(holidays=np.zeros(span, bool)), np.tile(usual, (span, 1)))
-    parts = {name: part[: len(steps)] for name, part in _split(plain, wide.positions, cycles).items()}
+    parts = {name: part[: len(steps)] for name, part in _split(plain, cycles).items()}
     moments = model.calendar.moments(steps)
     actual = completed(model, state, moments, model.calendar.with_holidays(moments, controls)) * units
     for k, name in enumerate(names[: len(usual)]):
         holidays = moments.holidays & model.setup.certain[k]
         changed = mean_at(moments._replace(holidays=holidays), np.where(np.arange(len(usual)) == k, actual, usual))
-        parts[f"{name} (control)" if name in parts else name] = changed - plain[: len(steps)]
+        parts[f"{name} (control)" if name in (*parts, "rest") else name] = changed - plain[: len(steps)]
     return parts
 
 
@@ -52,19 +53,20 @@ def _cycles(model: Model) -> Iterator[tuple[str, float]]:
             yield f"cycle of {length:.4g} steps", length
 
 
-def _split(values: Floats, positions: Ints, cycles: dict[str, float]) -> dict[str, Floats]:
-    """The shorter cycles come first, so a weekly one holds only how the days differ."""
-    shown = {name: length for name, length in cycles.items() if 2 * round(length) <= len(values)}
-    line = np.column_stack([np.ones(len(values)), np.linspace(-1, 1, len(values))])
-    profiles = {name: np.zeros_like(values) for name in shown}
-    for _ in range(ROUNDS):
-        level = line @ (np.linalg.pinv(line) @ (values - sum(profiles.values())))
-        rest = values - level
-        for name, length in shown.items():
-            bins = ((positions + 0.5) / length % 1 * round(length)).astype(int)
-            means = (
-                np.column_stack([np.bincount(bins, column) for column in rest.T]) / np.bincount(bins).clip(1)[:, None]
-            )
-            profiles[name] = (means - means.mean(axis=0))[bins]
-            rest = rest - profiles[name]
-    return {"level": level if shown else values} | profiles
+def _split(values: Floats, cycles: dict[str, int]) -> dict[str, Floats]:
+    """Each cycle is what a moving average of its length removes. The shorter ones go first, and the level is left."""
+    parts = {}
+    for name, length in cycles.items():
+        smooth = _moving_average(values, length)
+        parts[name], values = values - smooth, smooth
+    return {"level": values} | parts
+
+
+def _moving_average(values: Floats, length: int) -> Floats:
+    """Centred. Each end is continued by its nearest cycle, moved on by the change between the two nearest."""
+    first, last = values[:length], values[-length:]
+    before = first + (first - values[length : 2 * length]).mean(axis=0)
+    after = last + (last - values[-2 * length : -length]).mean(axis=0)
+    sums = np.concatenate([before, values, after]).cumsum(axis=0)
+    averages: Floats = (sums[length:] - sums[:-length]) / length
+    return averages[(length - 1) // 2 :][: len(values)]

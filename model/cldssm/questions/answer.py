@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cldssm import limits
 from cldssm.arrays import Floats, Ints
 from cldssm.errors import InvalidInputError
 from cldssm.forecast import Forecast
@@ -75,7 +76,8 @@ class Inquiry:
     def work(self) -> int:
         """About how many microseconds the answer takes."""
         drawn = len(self._targets) * (self._paths + 4 * (self._question.samples or 0))
-        return len(self._steps) * (2 * len(self._model.settings.targets) + drawn // 400) + self.values // 8
+        predicted = len(self._steps) + self._question.explain * limits.MAX_HORIZON  # effects look over whole cycles
+        return 3 * predicted * len(self._model.settings.targets) + len(self._steps) * drawn // 400 + self.values // 8
 
     def answer(self) -> Forecast:
         model, question, targets, starts = self._model, self._question, self._targets, self._starts

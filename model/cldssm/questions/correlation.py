@@ -41,7 +41,7 @@ def fitted_variances(pairs: Floats, spread: Floats) -> Floats:
     for _ in range(_SWEEPS):
         for part in range(PARTS):
             # A step of Fisher scoring on the logarithm of this part's variance.
-            variance, precision = variances[part], PRIOR_DEVIATION ** -2
+            variance, precision = variances[part], PRIOR_DEVIATION**-2
             slope, curve = _pair_scores(seen, moments, shapes[part], variance)
             spread_slope, spread_curve = _spread_scores(growth, modelled, growth_shapes[part], variance)
             slope = PAIR_WEIGHT * slope + SPREAD_WEIGHT * spread_slope

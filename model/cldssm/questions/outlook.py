@@ -89,7 +89,7 @@ class Outlook:
                 effect[:, target] = effect[:, target].cumsum() + reading.value * (name == "level")
         effects = {name: self._by_period(effect[self.skipped :, targets]) for name, effect in effects.items()}
         mean = np.stack([self._mean(target) for target in targets], axis=1)
-        effects["rest"] = effects.get("rest", 0) + mean - sum(effects.values())
+        effects["rest"] = mean - sum(effects.values())
         return {name: np.where(np.isnan(mean), np.nan, effect) for name, effect in effects.items()}
 
     def _summary(self, paths: Paths, target: int) -> dict[str, Floats]:
