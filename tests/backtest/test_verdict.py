@@ -30,9 +30,9 @@ def with_model(result, centre, spread=1.0, mean=None):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_pure_noise_is_no_win(seed):
+def test_pure_noise_is_a_tie(seed):
     verdict = judge([replayed(np.random.default_rng(seed).normal(100, 5, 900), horizon=48)])
-    assert verdict.outcome != "wins"
+    assert verdict.outcome == "ties"
     assert verdict.baselines == [PAST_VALUES]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.backtest.scores import EVERY_STEP, MODEL, Backtest
 
-TIE = 0.05  # a smaller difference in CRPS is no win and no loss
+# Differences in CRPS. On noise the past values cannot be beaten, and looking for patterns costs a few percent.
+LEAST_WIN, LEAST_LOSS = 0.05, 0.10
 PLAIN_LOSS = 0.25  # a loss this large counts even if it could be chance, as when one forecast runs off
 CONFIDENCE = 0.95  # one-sided
 _FEWEST_SPANS, _MOST_SPANS = 3, 20
@@ -28,18 +29,18 @@ class Verdict:
 
     @property
     def outcome(self) -> Literal["wins", "ties", "loses"]:
-        if self.crps_ratio > 1 + (TIE if self.beyond_chance else PLAIN_LOSS):
+        if self.crps_ratio > 1 + (LEAST_LOSS if self.beyond_chance else PLAIN_LOSS):
             return "loses"
-        return "wins" if self.crps_ratio < 1 - TIE and self.beyond_chance and self.rmse_ratio <= 1 else "ties"
+        return "wins" if self.crps_ratio < 1 - LEAST_WIN and self.beyond_chance and self.rmse_ratio <= 1 else "ties"
 
     def __str__(self) -> str:
         rival = f"the best baseline, {self.baselines[0]}" if len(self.baselines) == 1 else "the best baselines"
         crps = f"its CRPS is {compared(self.crps_ratio)}"
         if self.outcome != "ties":
             return f"cldssm {'beats' if self.outcome == 'wins' else 'loses to'} {rival}: {crps}."
-        if abs(self.crps_ratio - 1) <= TIE:
-            return f"cldssm ties with {rival}: its CRPS differs by less than {TIE:.0%}."
-        doubt = f"the error of its mean is {compared(self.rmse_ratio)}" if self.beyond_chance else "that may be chance"
+        if -LEAST_WIN <= self.crps_ratio - 1 <= LEAST_LOSS:
+            return f"cldssm ties with {rival}: {crps}."
+        doubt = "the error of its mean is higher" if self.beyond_chance else "that may be chance"
         return f"cldssm ties with {rival}: {crps}, but {doubt}."
 
 
@@ -47,6 +48,8 @@ def compared(ratio: float) -> str:
     """An error in words, against the baseline's."""
     if math.isinf(ratio):
         return "above zero, where the baseline is exact"
+    if round(ratio, 2) == 1:
+        return "about the same"
     return f"{abs(ratio - 1):.0%} {'lower' if ratio < 1 else 'higher'}" if ratio < 2 else f"{ratio:.1f} times as high"
 
 
