@@ -13,6 +13,7 @@ from cldssm import saving
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.follower import Follower
 from cldssm.forecast import Component, Forecast
+from cldssm.likeness import started_like
 from cldssm.pipeline.learning import Progress
 from cldssm.pipeline.performance import performance
 from cldssm.questions.answer import Standpoint, answer
@@ -32,16 +33,22 @@ class Forecaster(Stepwise):
     """One stream's model. It forecasts from the first row on, and is for one thread at a time.
 
     The keywords are those of `Settings`. `method` may also be an object that follows `cldssm.continual.Method`.
+    With `like`, it starts from a copy of what that forecaster has learned, and the keywords change its settings.
     """
 
-    def __init__(self, settings: Settings | None = None, /, **keywords: Any) -> None:
+    def __init__(self, settings: Settings | None = None, /, *, like: "Forecaster | None" = None, **keywords: Any) -> None:
         method = None if isinstance(keywords.get("method", ""), str) else keywords.pop("method")
+        if like is not None and (method is not None or not isinstance(like, Forecaster)):
+            raise InvalidInputError("`like` takes a Forecaster, and a method of your own comes with that")
         if settings is None:
-            settings = Settings.of(**keywords)
+            settings = Settings.of(**keywords if like is None else like.settings.model_dump() | keywords)
         elif keywords or not isinstance(settings, Settings):
             raise InvalidInputError("give either one `Settings` object or its keywords, like Forecaster(targets=['y'])")
         check_workload(settings)
-        super().__init__(Follower(settings, None, RowLog(settings, Past.empty()), method))
+        if like is None:
+            super().__init__(Follower(settings, None, RowLog(settings, Past.empty()), method))
+        else:
+            super().__init__(started_like(like._follower, settings))
 
     def observe(self, data: Any, learn: bool = False) -> Receipt:
         """Take rows: a DataFrame, a Series, records, lists or numbers. A faulty row does not stop the others.

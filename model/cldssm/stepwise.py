@@ -6,6 +6,7 @@ from typing import Any, Self
 from cldssm import limits, saving
 from cldssm.errors import ConflictError
 from cldssm.follower import Follower
+from cldssm.likeness import step_warnings
 from cldssm.pipeline.learning import Progress, learn_task, relearn_task
 from cldssm.reports import Scores, TaskReport
 from cldssm.rows.batch import Batch, Rows, concatenate
@@ -70,6 +71,8 @@ class Stepwise:
             verdict.holds = holds_after(holds, verdict.rows, descending, self._log, closing.tail_time)
             if self._step_is_guessed and (request := self._step_request(verdict.rows)):
                 verdict.warnings.append(request)
+            if self._log.past.borrowed_origin is not None and not self._log.past.rows:
+                verdict.warnings += step_warnings(self._follower, verdict.rows)
         return verdict
 
     def apply(self, rows: Rows) -> Scores:

@@ -39,11 +39,12 @@ def review_batch(batch: Batch, log: RowLog, grid: Grid, settings: Settings, now:
     verdict = Review(rows, rejected=len(batch.errors), errors=[*batch.errors], warnings=[*batch.warnings])
     if not len(rows):
         verdict.rows = log.rows[:0]
-    elif latest is not None and timed != log.rows.timed:
+    elif (latest is not None or log.past.borrowed_origin is not None) and timed != log.rows.timed:
         needs = "has no times; leave the time out" if timed else "has times; give every row a time"
         verdict.reject(batch.positions, f"this stream {needs}, or use another stream")
         verdict.rows = log.rows[:0]
     elif not timed:
+        latest = log.past.borrowed_origin if latest is None else latest
         first = 0 if latest is None else latest + 1
         verdict.rows, verdict.accepted = Rows(np.arange(first, first + len(rows)), rows.values, timed), len(rows)
     elif _is_next(rows, log, now):
