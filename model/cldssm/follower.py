@@ -124,4 +124,4 @@ def _scores_of(new: Rows, found: Scores | None, targets: int) -> Scores:
         return Scores(new.keys, scores, [])
     count, keys = new.through(int(found.keys[-1])), set(new.keys.tolist())
     scores[:count] = found.scores[found.keys.searchsorted(new.keys[:count])]
-    return Scores(new.keys, scores, [anomaly for anomaly in found.anomalies if anomaly.key in keys])
+    return Scores(new.keys, scores, [anomaly for anomaly in found.anomalies if anomaly.key in keys], found.incidents)

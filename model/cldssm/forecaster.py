@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from cldssm import saving
+from cldssm.arrays import Floats
 from cldssm.errors import ConflictError, InvalidInputError
 from cldssm.follower import Follower
 from cldssm.forecast import Component, Forecast
@@ -18,7 +19,7 @@ from cldssm.pipeline.learning import Progress
 from cldssm.pipeline.performance import performance
 from cldssm.questions.answer import Standpoint, answer
 from cldssm.questions.question import Question
-from cldssm.reports import Followed, History, Receipt, Scores, Summary, TaskReport
+from cldssm.reports import Followed, History, Incident, Receipt, Scores, Summary, TaskReport
 from cldssm.rows.batch import Rows, overlaid
 from cldssm.rows.log import Past, RowLog
 from cldssm.settings import Settings
@@ -36,7 +37,9 @@ class Forecaster(Stepwise):
     With `like`, it starts from a copy of what that forecaster has learned, and the keywords change its settings.
     """
 
-    def __init__(self, settings: Settings | None = None, /, *, like: "Forecaster | None" = None, **keywords: Any) -> None:
+    def __init__(
+        self, settings: Settings | None = None, /, *, like: "Forecaster | None" = None, **keywords: Any
+    ) -> None:
         method = None if isinstance(keywords.get("method", ""), str) else keywords.pop("method")
         if like is not None and (method is not None or not isinstance(like, Forecaster)):
             raise InvalidInputError("`like` takes a Forecaster, and a method of your own comes with that")
@@ -60,7 +63,9 @@ class Forecaster(Stepwise):
         self._holds = verdict.holds
         scores, tasks = self.follow(verdict.rows, now) if learn else (self.apply(verdict.rows), [])
         counts = (verdict.accepted, verdict.updated, verdict.duplicate, verdict.late, verdict.rejected)
-        return Receipt(*counts, verdict.errors, verdict.warnings, scores.anomalies, scores.scores, tasks)
+        return Receipt(
+            *counts, verdict.errors, verdict.warnings, scores.anomalies, scores.scores, scores.incidents, tasks
+        )
 
     def follow(
         self,
@@ -136,6 +141,14 @@ class Forecaster(Stepwise):
             tasks_learned=saved.tasks,
             state_bytes=past.checksums.nbytes + sum(array.nbytes for array in saved.arrays().values()),
         )
+
+    def incidents(self) -> list[Incident]:
+        """The stream's newest, oldest first. They are kept through closes."""
+        return [*self._follower.tracker.incidents]
+
+    def latest_scores(self) -> Floats:
+        """The anomaly score of each target's last value, which is NaN if it has had none."""
+        return self._follower.tracker.state.watch.latest_scores
 
     def performance(self) -> dict[str, Any]:
         """Live out-of-sample error, skill, coverage and blend weights, by target and horizon band."""

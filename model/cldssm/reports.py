@@ -19,6 +19,18 @@ class Anomaly(NamedTuple):
     score: float
 
 
+class Incident(NamedTuple):
+    """One event that a person should look at. `key` is the step that raised it, and `last_key` its latest."""
+
+    key: int
+    last_key: int
+    target: str
+    value: float
+    expected: float
+    score: float
+    open: bool
+
+
 @dataclass(frozen=True)
 class Scores:
     """Every applied row's anomaly score (row, target), which is NaN for a missing value."""
@@ -26,11 +38,13 @@ class Scores:
     keys: Ints
     scores: Floats
     anomalies: list[Anomaly]
+    incidents: list[Incident] = field(default_factory=list)  # those that the rows raised or extended
 
     @classmethod
     def joined(cls, parts: list["Scores"]) -> "Scores":
         keys, scores = np.concatenate([part.keys for part in parts]), np.concatenate([part.scores for part in parts])
-        return cls(keys, scores, [anomaly for part in parts for anomaly in part.anomalies])
+        latest = {(incident.key, incident.target): incident for part in parts for incident in part.incidents}
+        return cls(keys, scores, [anomaly for part in parts for anomaly in part.anomalies], [*latest.values()])
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,7 @@ class Receipt:
     warnings: list[str]
     anomalies: list[Anomaly]
     scores: Floats = field(repr=False)
+    incidents: list[Incident] = field(default_factory=list)  # those that the rows raised or extended
     tasks: list[TaskReport] = field(default_factory=list)  # those that the call learned
 
 

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from cldssm.combiner.lanes import LANES
+from cldssm.time.lanes import LANES
 
 from cldssm import ConflictError, Forecaster, InvalidInputError, Settings, StateFormatError
 from cldssm.members.dssm.model import DeepModel
@@ -103,7 +103,7 @@ def test_settings_are_given_in_one_way_only():
 
 def test_a_network_that_does_worse_is_not_published(model, monkeypatch):
     twin = Forecaster.restore(model.snapshot())
-    in_use = model._follower.saved.model.members.network
+    in_use = model._follower.saved.model.network
     monkeypatch.setattr(DeepModel, "score", lambda network, task: 1.0 if network is in_use else 2.0)
     report = model.consolidate()
     assert not report.published
@@ -184,3 +184,9 @@ def test_serving_forecasts_does_not_import_torch(learned, tmp_path):
     (tmp_path / "model").write_bytes(learned)
     program = "import sys, cldssm; cldssm.Forecaster.load(sys.argv[1]).forecast(); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", program, tmp_path / "model"], check=True)
+
+
+def test_the_horizon_changes_after_a_close_and_is_the_default(model):
+    longer = Forecaster.restore(model.reconfigured(model.settings.model_copy(update={"horizon": 96})).to_bytes())
+    assert (len(model.forecast().keys), len(longer.forecast().keys)) == (24, 96)
+    assert error(longer.forecast(controls=TABLE[800:896]), TABLE.x[800:896]) < 1

@@ -165,3 +165,9 @@ def test_a_renamed_target_is_refused_with_the_names_expected():
     assert receipt.rejected == 30
     assert "'x', 'u'" in receipt.errors[0].cause
     assert model.observe(table[30:]).accepted == 30
+
+
+def test_a_target_that_never_had_a_value_is_null():
+    forecast = observed(frame(x=daily_wave(30), y=np.nan), targets=["x", "y"]).forecast(3)
+    assert np.isnan(forecast.quantiles).all(axis=(0, 2)).tolist() == [False, True]
+    assert np.isnan(observed(frame(x=np.full(5, np.nan))).forecast(3).mean).all()

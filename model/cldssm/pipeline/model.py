@@ -138,7 +138,8 @@ class Model:
         readings = np.ascontiguousarray(chunk.values[:, :count])
         if self.settings.counters:
             expected += np.where(self.is_counter, readings - values[:, :count], 0)
-        eventful = incidents.watch(state.watch, chunk.numbers, whole, readings, expected, scores)
+        shown = readings, expected, scores
+        eventful = incidents.watch(state.watch, self.setup.step_days, chunk.numbers, whole, filtered.shapes, shown)
         return Passage(expected, scores, whole, arrival, eventful)
 
     def _controls(

@@ -8,10 +8,10 @@ from cldssm.arrays import Floats, Ints
 from cldssm.pipeline.model import Model, Passage
 from cldssm.pipeline.replay import passages
 from cldssm.pipeline.state import State
-from cldssm.reports import Anomaly, Scores
+from cldssm.reports import Anomaly, Incident, Scores
 from cldssm.rows.batch import Rows
 from cldssm.rows.stepping import Steps
-from cldssm.screen.incidents import Incident, newest
+from cldssm.screen.incidents import newest
 from cldssm.storage import trees
 
 ANOMALY_SCORE = 6.0
@@ -34,15 +34,17 @@ class Tracker:
         steps = self.model.grid.steps_of(changed.keys)
         first, last = int(steps[0]), self.state.last_step
         pending = changed if last is None or first > last else self._rewind(stored, first)
-        if pending is not changed:
-            self._incidents = None
+        eventful = pending is not changed
         scores = np.empty((len(changed), len(self.model.settings.targets)))
         expected = np.empty_like(scores)
         for chunk, passage in passages(self.model, self.state, pending, self.state.last_step):
             _copy_scores(chunk, passage, steps, scores, expected)
-            if passage.eventful:
-                self._incidents = None
-        return Scores(changed.keys, scores, self._record_anomalies(changed, scores, expected))
+            eventful |= passage.eventful
+        touched = []
+        if eventful:
+            self._incidents, since = None, self.model.grid.keys_of(steps[:1])[0]
+            touched = [incident for incident in self.incidents if incident.last_key >= since]
+        return Scores(changed.keys, scores, self._record_anomalies(changed, scores, expected), touched)
 
     @property
     def incidents(self) -> list[Incident]:
