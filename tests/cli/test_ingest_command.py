@@ -37,3 +37,10 @@ def test_a_file_without_times_counts_once(ingest, info, stream, load):
     answers = [ingest(part[["load"]], "--json") for part in parts]
     assert [(one["accepted"], one["duplicate"]) for one in answers] == [(30, 0), (0, 30), (20, 0), (1, 0), (1, 0)]
     assert info(stream)["rows"] == 52
+
+
+def test_a_new_stream_starts_like_another(ingest, info, stream, load):
+    ingest(load[:100], "--control", "heat", "--timezone", "Asia/Tokyo")
+    ingest(load[100:103], "--like", stream, name=f"{stream}-new")
+    new = info(f"{stream}-new")
+    assert (new["controls"], new["timezone"], new["rows"]) == (["heat"], "Asia/Tokyo", 3)
