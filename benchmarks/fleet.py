@@ -21,6 +21,7 @@ from tests.support.processes import RedisServer, Server
 ROUNDS = 5
 LINES = 1000  # in a write, as Telegraf's default
 SPIKES = 10
+BATCHES = 30
 STREAMS_PER_HISTORY = 100
 PATIENCE_SECONDS = 600
 
@@ -83,13 +84,39 @@ def measure(store, streams, history, options):
         }
 
 
+def one_target_in_batches():
+    """`/ingest` of one stream with one target, in turns with River's model in this process. It needs river."""
+    from river.time_series import SNARIMAX
+
+    model, random, turns = SNARIMAX(p=3, d=0, q=1), np.random.default_rng(0), []
+    start = int(time.time()) - 60 * BATCHES * LINES
+    with tempfile.TemporaryDirectory() as folder, Server(folder, no_worker=True) as server, server.client() as http:
+        for batch in range(BATCHES):
+            values = random.normal(50, 1, LINES).round(2).tolist()
+            times = np.datetime_as_string((start + 60 * (batch * LINES + np.arange(LINES))).astype("M8[s]")).tolist()
+            body = json.dumps([{"time": time, "v": value} for time, value in zip(times, values, strict=True)])
+            began = time.perf_counter()
+            http.post("/ingest", content=body).raise_for_status()
+            sent = time.perf_counter()
+            for value in values:
+                model.forecast(1)
+                model.learn_one(value)
+            turns.append((sent - began, time.perf_counter() - sent))
+    ours, rivers = LINES / np.median(turns, axis=0)
+    return {"rows_per_second": round(ours), "river": round(rivers), "ratio": round(ours / rivers, 2)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--streams", type=int, nargs="+", default=[500, 5000, 20_000])
     parser.add_argument("--store", choices=["sqlite", "redis"], nargs="+", default=["sqlite", "redis"])
     parser.add_argument("--history", type=int, default=300, help="rows of each stream before the first round")
     parser.add_argument("--cache-mb", type=int, help="default: the server's")
+    parser.add_argument("--batches", action="store_true", help="time one stream's batches against River instead")
     asked = parser.parse_args()
+    if asked.batches:
+        print(json.dumps(one_target_in_batches()))
+        return
     options = {"cache_mb": asked.cache_mb} if asked.cache_mb else {}
     for store in asked.store:
         for streams in asked.streams:

@@ -5,22 +5,7 @@ import time
 import pytest
 
 from cldssm_service.streams.stored import CHECKPOINT, Stored
-from tests.support.api import START, Api, at, checked, hourly
-
-SECONDS = int(START.timestamp())
-
-
-def write(service, rows_by_name, status=204):
-    lines = [
-        f"{name} load={row['load']!r} {SECONDS + 3600 * hour}"
-        for name, (first, end) in rows_by_name.items()
-        for hour, row in enumerate(hourly(first, end), first)
-    ]
-    assert send(service, "\n".join(lines)).status_code == status
-
-
-def send(service, text):
-    return service.http.post("/api/v2/write?precision=s", content=text)
+from tests.support.api import SECONDS, Api, at, checked, hourly, send_lines, write_hourly
 
 
 def listed(service, **query):
@@ -36,9 +21,9 @@ def test_rows_written_together_give_what_each_stream_would_alone(in_process, cac
     service, other = in_process(cache_mb=cache_mb), in_process()
     fleet, alone = [f"m,host={number}" for number in range(12)], Api(service.http, "alone")
     alone.ingest(hourly(0, 40))
-    write(service, dict.fromkeys(fleet, (0, 30)))
+    write_hourly(service, dict.fromkeys(fleet, (0, 30)))
     for hour in range(30, 40):
-        write(other if hour % 4 == 0 else service, dict.fromkeys(fleet, (hour - (hour == 35), hour + 1)))
+        write_hourly(other if hour % 4 == 0 else service, dict.fromkeys(fleet, (hour - (hour == 35), hour + 1)))
     service.settle()
     assert (len(service.streams.cache) < len(fleet)) == (cache_mb == 1)
     assert {stream["last_time"] for stream in listed(in_process())["streams"]} == {at(39)}
@@ -48,10 +33,10 @@ def test_rows_written_together_give_what_each_stream_would_alone(in_process, cac
 @pytest.mark.parametrize("cached", [True, False])
 def test_closes_that_fall_due_are_made_in_the_background(in_process, cached):
     service = in_process(stream_rules=[{"match": "m*", "settings": {"close_every": "P1D", "lateness": "PT1H"}}])
-    write(service, {"m": (0, 20)})
+    write_hourly(service, {"m": (0, 20)})
     if not cached:
         service.forget()
-    write(service, {"m": (20, 26)})
+    write_hourly(service, {"m": (20, 26)})
     service.settle()
     assert [job["last_time"] for job in Api(service.http, "m").jobs()] == [at(23)]
 
@@ -83,11 +68,11 @@ def test_a_full_backlog_costs_only_its_own_stream(in_process):
     service = in_process(max_backlog_rows=10)
     full = Api(service.http, "full")
     full.ingest(hourly(0, 10), close=True)
-    write(service, {"a": (0, 1), "full": (10, 11), "z": (0, 1)})
+    write_hourly(service, {"a": (0, 1), "full": (10, 11), "z": (0, 1)})
     assert [Api(service.http, name).describe()["rows"] for name in ("a", "full", "z")] == [1, 10, 1]
     before = full.describe()
     assert "wait to be learned" in before["faults"]["recent"][0]
-    write(service, {"full": (10, 11)}, status=429)
+    write_hourly(service, {"full": (10, 11)}, status=429)
     assert full.describe() == before
 
 
@@ -109,7 +94,7 @@ def test_the_first_rule_that_matches_shapes_a_new_stream(in_process):
     ]
     service = in_process(stream_rules=rules)
     Api(service.http, "cpu,host=test2").put(targets=["idle", "busy"])
-    send(
+    send_lines(
         service, "\n".join(f"{name} busy=1,idle=2" for name in ("cpu,host=test1", "cpu,host=test2", "cpu,host=a", "m"))
     )
     assert names(listed(service)) == ["cpu,host=a", "cpu,host=test2", "m"]
@@ -130,7 +115,7 @@ def test_telegrafs_running_totals_are_forecast_through_a_restart_of_their_host(i
     lines = [
         f"net,host=a bytes_recv={1000 * (minute % 90)}i,speed=100i {SECONDS + 60 * minute}" for minute in range(100)
     ]
-    send(service, "\n".join(lines))
+    send_lines(service, "\n".join(lines))
     api = Api(service.http, "net,host=a")
     assert api.describe()["counters"] == ["bytes_recv"]
     assert api.forecast(horizon=10)["forecast"]["bytes_recv"]["mean"][-1] == pytest.approx(19_000, rel=0.05)
@@ -138,8 +123,8 @@ def test_telegrafs_running_totals_are_forecast_through_a_restart_of_their_host(i
 
 def test_the_list_leads_to_what_needs_attention_page_by_page(in_process):
     service, now = in_process(), int(time.time())
-    send(service, "\n".join(f"live,n={n} load=1 {now - 60 * ago}" for n in range(4) for ago in (2, 1, 0)))
-    write(service, {"old": (0, 3)})
+    send_lines(service, "\n".join(f"live,n={n} load=1 {now - 60 * ago}" for n in range(4) for ago in (2, 1, 0)))
+    write_hourly(service, {"old": (0, 3)})
     service.settle()
     replica = in_process()
     first = listed(replica, sort="attention", limit=3)

@@ -122,3 +122,28 @@ def test_history_is_thinned_to_rows_that_include_its_extremes(api):
     assert (past["boundaries"], len(shown), shown[at(67)], shown[at(110)]) == ([at(29)], 8, 500, -500)
     assert 0 < len(past["fit"]["time"]) <= 8
     assert set(checked(api.http.get(f"{api.path}/history?target=idle"))["rows"]["values"]["idle"]) == {None}
+
+
+def test_the_horizon_may_change_at_any_time(api):
+    api.learn(hourly(0, 30))
+    api.learn(hourly(30, 60))
+    api.put(200, horizon=400)
+    assert len(api.forecast(horizon=None)["time"]) == 400
+    assert api.rollback()["horizon"] == 400
+    assert api.learn(hourly(30, 60))["rows"] == 30
+
+
+def test_a_stream_like_another_forecasts_before_its_first_row(api, twin, http):
+    api.put(timezone="Europe/Berlin")
+    api.learn(hourly(0, 240))
+    created = checked(http.put(twin.path, json={"like": api.name, "horizon": 12}), 201)
+    assert [created[key] for key in ("targets", "timezone", "horizon", "rows")] == [["load"], "Europe/Berlin", 12, 0]
+    start = twin.numbers()
+    assert start[1]["load"]["mean"] == pytest.approx([row["load"] for row in hourly(240, 264)], abs=1.5)
+    assert twin.learn(hourly(240, 260, load=50))["rows"] == 20
+    twin.rollback()
+    assert twin.numbers() == start
+    assert (
+        Api(http, f"{api.name}-third").ingest(hourly(240, 241), like=api.name)["created"]["timezone"] == "Europe/Berlin"
+    )
+    assert "no stream" in Api(http, "orphan").ingest([1], 404, like="nobody")["detail"]

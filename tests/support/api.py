@@ -5,6 +5,7 @@ from math import sin, tau
 from urllib.parse import quote
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
+SECONDS = int(START.timestamp())
 
 
 def at(hours):
@@ -22,6 +23,20 @@ def hourly(first, end, **more):
 def checked(reply, status=200):
     assert reply.status_code == status, reply.text
     return reply.json()
+
+
+def write_hourly(service, rows_by_name, status=204):
+    """The `hourly` rows of many streams, as line protocol."""
+    lines = [
+        f"{name} load={row['load']!r} {SECONDS + 3600 * hour}"
+        for name, (first, end) in rows_by_name.items()
+        for hour, row in enumerate(hourly(first, end), first)
+    ]
+    assert send_lines(service, "\n".join(lines)).status_code == status
+
+
+def send_lines(service, text):
+    return service.http.post("/api/v2/write?precision=s", content=text)
 
 
 class Api:

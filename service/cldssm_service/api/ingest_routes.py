@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cldssm.limits import MIN_TASK_ROWS
 from cldssm_service.answers import IngestReport, Withdrawal
 from cldssm_service.api.batches import Outcomes, outcome
 from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
@@ -17,6 +16,7 @@ from cldssm_service.streams.ingest import Ingest, ingest
 from cldssm_service.streams.receipts import Idempotency
 from cldssm_service.streams.repairs import withdraw_rows
 from cldssm_service.streams.together import each
+from cldssm_service.tables.series import content_digest
 
 router = APIRouter(tags=["rows"])
 
@@ -89,9 +89,6 @@ def _with_keys(request: Request, content: bytes, ingests: list[Ingest]) -> list[
 
 
 def _known_by_content(one: Ingest) -> Ingest:
-    """Only its values tell that a table without times was sent before. A few, or equal ones, may well recur."""
-    rows = one.observations
-    if isinstance(rows, list) or "time" in rows or len(rows) < MIN_TASK_ROWS or (rows.nunique() < 2).all():
-        return one
-    digest = hashlib.sha256(rows.to_numpy(float).tobytes()).digest()
-    return replace(one, idempotency=Idempotency(digest.hex()[:32], digest, implied=True))
+    """Only its values tell that a table without times was sent before."""
+    digest = None if isinstance(one.observations, list) else content_digest(one.observations)
+    return replace(one, idempotency=Idempotency(digest.hex()[:32], digest, implied=True)) if digest else one
