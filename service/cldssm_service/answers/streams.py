@@ -51,7 +51,7 @@ class StreamSummary(Answer):
     failed_tasks: int
     model_version: int
     last_time: Time | None = None
-    skill: float | None = Field(None, description="The mean of the targets' skills at the nearest leads.")
+    skill: float | None = Field(None, description="The mean over its targets and bands of leads.")
     open_incidents: int = 0
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from cldssm.errors import StateFormatError
 from cldssm.limits import MAX_MAGNITUDE
+from cldssm.reports import Incident
 from cldssm.rows.batch import Rows
 from cldssm.rows.clocks import is_ahead
 from cldssm_service import metrics
@@ -23,7 +24,6 @@ from cldssm_service.store.base import Change, Commit
 from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.closing import close_due, due_ends, now
 from cldssm_service.streams.entries import encode_rows
-from cldssm_service.streams.incidents import Incident
 from cldssm_service.streams.ingest import backlog_refusal
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.memory import Head, head_of
@@ -137,7 +137,7 @@ def _follow(streams: Streams, append: _Append) -> list[Incident]:
         streams.later(stored.name, close_due)
         return []
     try:
-        incidents = getattr(live.advance(stored, append.rows), "incidents", [])
+        incidents = live.advance(stored, append.rows).incidents
         if due_ends(live):
             streams.later(stored.name, close_due)
     except Exception:

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from heapq import nlargest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 from pydantic import TypeAdapter
 
+from cldssm.reports import Incident
 from cldssm_service import answers, limits
 from cldssm_service.errors import NotFoundError
 from cldssm_service.store.base import Change, FeedEntry, Store
@@ -17,7 +18,6 @@ from cldssm_service.streams.record import Span
 from cldssm_service.streams.showing import show_times
 from cldssm_service.streams.stored import StaleError, Stored, retrying
 
-Incident = Any
 Changes = dict[str, bytes | None]
 
 

@@ -8,7 +8,7 @@ from typing import Self
 
 from cldssm import Forecaster
 from cldssm.forecast import Forecast
-from cldssm.reports import Anomaly, Scores
+from cldssm.reports import Anomaly, Incident, Scores
 from cldssm.rows.batch import Rows, concatenate
 from cldssm.rows.stepping import LONGEST_FILLED_GAP
 from cldssm_service.errors import TooLargeError, UnavailableError
@@ -16,7 +16,7 @@ from cldssm_service.limits import MAX_BODY_VALUES
 from cldssm_service.offload import offload
 from cldssm_service.store.base import Reading, Receipt, Store
 from cldssm_service.streams.entries import decode_rows
-from cldssm_service.streams.incidents import Incident, publish
+from cldssm_service.streams.incidents import publish
 from cldssm_service.streams.record import Record, decode_record
 from cldssm_service.streams.signs import Signs, skill_of
 from cldssm_service.streams.stored import CHECKPOINT, StaleError, Stored, decoded
@@ -72,7 +72,7 @@ class Live:
         state = None if record.present.state is None else await stored.blob(record.present.state)
         covered, checkpoint = await _checkpoint_of(stored) if rows > CHECKPOINT_ROWS else (0, None)
         live = await asyncio.to_thread(lambda: cls(stored, replay(record, state, log, checkpoint), rows))
-        await live.publish(getattr(live.forecaster, "incidents", list)(), replayed=True)
+        await live.publish(live.forecaster.incidents(), replayed=True)
         if rows - covered > CHECKPOINT_ROWS:
             with suppress(StaleError, UnavailableError):
                 await live.compact()
@@ -143,20 +143,20 @@ class Live:
         work = self.work_for(rows) if rows else 0
         if boundaries:  # the first may settle the grid, and so bring a replay
             work += self.logged * (LONGEST_FILLED_GAP + 1)
-        scores = await offload(work, lambda: self.advance(stored, rows, boundaries))
-        await self.publish(getattr(scores, "incidents", []))
-        return scores.anomalies if scores else []
+        scores = await offload(work, lambda: self.advance(stored, rows or self.forecaster.open_rows[:0], boundaries))
+        await self.publish(scores.incidents)
+        return scores.anomalies
 
-    def advance(self, stored: Stored, rows: Rows | None, boundaries: Sequence[int] = ()) -> Scores | None:
+    def advance(self, stored: Stored, rows: Rows, boundaries: Sequence[int] = ()) -> Scores:
         """The model's part of `follow`."""
         self.sound, self.last_forecast = False, None
-        scores = None if rows is None else self.forecaster.apply(rows)
+        scores = self.forecaster.apply(rows)
         for through in boundaries:
             self.forecaster.seal(through)
-        self.logged += 0 if rows is None else len(rows)
+        self.logged += len(rows)
         if boundaries or self.logged >= self._next_stock:
             self._take_stock()
-        elif self._open_incidents or getattr(scores, "incidents", []):
+        elif self._open_incidents or scores.incidents:
             self._count_open_incidents()
         self.sound, self.stored = True, stored
         return scores
@@ -195,7 +195,7 @@ class Live:
         self._count_open_incidents()
 
     def _count_open_incidents(self) -> None:
-        self._open_incidents = sum(incident.open for incident in getattr(self.forecaster, "incidents", list)())
+        self._open_incidents = sum(incident.open for incident in self.forecaster.incidents())
 
 
 async def _checkpoint_of(stored: Stored) -> tuple[int, bytes | None]:

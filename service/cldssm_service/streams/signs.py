@@ -9,6 +9,7 @@ from cldssm_service.store.base import Change, Commit
 from cldssm_service.streams.stored import Stored
 
 SIGNS = "signs"  # the key of their blob
+FEWEST_FORECASTS = 3  # with fewer, a skill is luck
 
 
 class Signs(NamedTuple):
@@ -30,5 +31,6 @@ class Signs(NamedTuple):
 
 def skill_of(performance: dict[str, list[dict[str, Any]]]) -> float | None:
     """The mean over all targets and bands of leads that have been scored."""
-    skills = [band["skill"] for bands in performance.values() for band in bands if band["skill"] is not None]
+    scored = [band for bands in performance.values() for band in bands if band["forecasts"] >= FEWEST_FORECASTS]
+    skills = [band["skill"] for band in scored if band["skill"] is not None]
     return round(fmean(skills), 4) if skills else None
