@@ -50,13 +50,15 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", type=Path, help="Parquet files")
     parser.add_argument("--peers-python", default=sys.executable, help="the Python that has the peers")
     parser.add_argument("--horizon", type=int, default=8, help="for a case that names none")
+    parser.add_argument("--consolidate", action="store_true", help="also run a Panel that trains its deep models")
     options, holds = parser.parse_args(), True
     usual = {"horizon": options.horizon, "stride": options.horizon, "origins": 2, "season": 1}
+    names = [name for name in METHODS if options.consolidate or "consolidated" not in name]
     for index, path in enumerate(options.cases):
         spec = usual | json.loads(path.with_name("cases.json").read_text())[path.stem]
         if not index:
             measured(sys.executable, "Panel", path, spec)  # so that the kernels are compiled
-        pythons = {name: sys.executable if name.startswith("Panel") else options.peers_python for name in METHODS}
+        pythons = {name: sys.executable if name.startswith("Panel") else options.peers_python for name in names}
         table = pd.DataFrame({name: measured(python, name, path, spec) for name, python in pythons.items()}).T
         crps = table.loc["Panel", "crps"] / table["crps"][~table.index.str.startswith("Panel")].min()
         seconds = table.loc["Panel", "seconds"] / table["seconds"].filter(like="AutoETS").min()
