@@ -173,3 +173,26 @@ def test_a_pattern_stands_for_many_streams_unless_it_is_a_name(client, stream):
     assert {name for name, _ in client.export_streams(match)} == set(client.delete_streams(match)) == {first, second}
     with pytest.raises(ServiceError, match="no stream matches"):
         client.forecast(match)
+
+
+def test_one_rollback_undoes_a_whole_ingest_and_a_sibling_forecasts_at_once(client, stream, small_batches):
+    client.put_stream(stream, list(hourly()), close_every="P2D")
+    client.wait(client.ingest(hourly(), stream, close=True).closed, stream)
+    assert client.put_stream(f"{stream}-new", like=stream).targets == list(hourly())
+    assert client.forecast(f"{stream}-new", 2)["mean"].notna().all()
+    assert len(client.jobs(stream)) > 2
+    assert client.rollback(stream).rows == 0
+    assert client.ingest(hourly(), stream).accepted == len(hourly())
+
+
+def test_incidents_and_streams_come_in_pages(client, stream):
+    values = np.random.default_rng(0).normal(size=1000)
+    values[900] = 50
+    for ending in "ab":
+        client.ingest(values, f"{stream}/{ending}")
+    found = client.anomalies(match=f"{stream}/*")
+    assert {one.stream for one in found.incidents if one.time == 900} == {f"{stream}/a", f"{stream}/b"}
+    assert not client.anomalies(match=f"{stream}/*", after=found.next).incidents
+    page = client.stream_page(match=f"{stream}/*", limit=1)
+    later = client.stream_page(match=f"{stream}/*", after=page.next)
+    assert [one.name for one in page.streams + later.streams] == [f"{stream}/a", f"{stream}/b"]

@@ -1,4 +1,4 @@
-"""A forecast, and the checks on a request for one."""
+"""A forecast, as arrays, in the shape of the service's answer, and as a table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

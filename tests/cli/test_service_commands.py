@@ -122,3 +122,11 @@ def test_a_pattern_forecasts_closes_exports_and_deletes_many_streams(cldssm, run
     on_all("delete", "--yes")
     assert "there is no stream" in on_all("forecast", code=2).stderr
     assert cldssm("streams", "--json")["rows"] == 300
+
+
+def test_incidents_and_streams_are_listed(cldssm, run, server_url, stream):
+    values = [50 if step == 900 else step**2 % 7 for step in range(1000)]
+    cldssm("ingest", "-", input="load\n" + "\n".join(map(str, values)))
+    assert [stream, "load", "900"] in [line.split()[:3] for line in cldssm("anomalies").stdout.splitlines()]
+    listing = run("streams", "--url", server_url, "--match", f"{stream}*", "--sort", "attention").stdout
+    assert [line.split()[0] for line in listing.splitlines()] == ["stream", stream]

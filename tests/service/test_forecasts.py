@@ -146,3 +146,11 @@ def test_a_plain_answer_has_none_of_the_other_keys(ready):
 def test_samples_count_towards_the_size_of_an_answer(ready):
     assert "5,000,000" in ready.forecast(422, horizon=1000, samples=10_000)["detail"]
     assert len(ready.forecast(horizon=1000, samples=10_000, aggregate="max")["forecast"]["load"]["samples"]) == 10_000
+
+
+def test_the_network_alone_has_totals_and_effects_too(ready):
+    steps = ready.forecast(component="dssm", explain=True)["forecast"]["load"]
+    total = ready.forecast(component="dssm", aggregate="sum")["forecast"]["load"]
+    assert total["mean"] == pytest.approx([sum(steps["mean"])])
+    assert sum(steps["quantiles"]["0.1"]) < total["quantiles"]["0.1"][0] < total["mean"][0]
+    assert {"level", "heat", "rest"} <= set(steps["effects"])
