@@ -92,6 +92,18 @@ def test_a_loaded_panel_goes_on_alike(panel, tmp_path):
         Panel.load(tmp_path / "tea")
 
 
+def test_a_new_series_starts_from_its_sibling_and_moves_to_its_own_level(panel, tmp_path):
+    panel.add("mate", like="tea")
+    panel.save(tmp_path / "sales")
+    panel = Panel.load(tmp_path / "sales")
+    before = panel.forecast()
+    assert alone(before, "mate")["ds"].tolist() == alone(before, "tea")["ds"].tolist()
+    assert_allclose(alone(before, "mate")["mean"], alone(before, "tea")["mean"], rtol=0.05)
+    later = alone(sales(105), "milk")[90:].assign(unique_id="mate")  # ten times as high
+    assert panel.observe(later[:8])["accepted"].tolist() == [8]
+    assert_allclose(panel.forecast(only=["mate"], controls=later[8:])["mean"], later["y"][8:], rtol=0.15)
+
+
 def test_a_question_is_put_to_each_series(panel):
     totals = panel.forecast("P1W", aggregate="sum", only=["rice", "tea"])
     assert totals["unique_id"].tolist() == ["rice", "tea"]

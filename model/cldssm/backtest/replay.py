@@ -61,7 +61,7 @@ def backtest(
     truth = _truth(observed, windows, steps)
 
     changes = {"horizon": windows.reach} | ({} if closes is None else {"auto_close": False})
-    forecaster = Forecaster(**settings.model_dump(exclude_unset=True) | changes)
+    forecaster = Forecaster(Settings.of(**dict(settings) | changes))
     counts = row_steps.searchsorted(windows.origin, "right").tolist()
     replay = _Replay(forecaster, rows[: counts[-1]], closes or (), None if closes else max_trainings, progress)
     future_controls = future_controls and bool(set(settings.controls) - set(settings.past_controls))
