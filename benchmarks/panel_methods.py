@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -105,6 +106,7 @@ def boosted(by_quantile: bool, case: Case) -> Method:
     from mlforecast.target_transforms import LocalStandardScaler
     from mlforecast.utils import PredictionIntervals
 
+    warnings.filterwarnings("ignore", "Found null values")  # early lags, which LightGBM takes as missing
     trees = partial(LGBMRegressor, verbosity=-1, n_jobs=1)  # tables this small need no threads
     models = {"peer": trees()}
     fitting: dict = {"prediction_intervals": PredictionIntervals(n_windows=case.conformal_windows, h=case.horizon)}
