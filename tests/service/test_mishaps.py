@@ -28,11 +28,13 @@ def work_until(service, condition, loop=work_from_queue):
     async def work():
         stop = asyncio.Event()
         working = asyncio.create_task(loop(service.store, service.config, stop))
-        async with asyncio.timeout(120):
-            while not await condition() and not working.done():
-                await asyncio.sleep(0.05)
-        stop.set()
-        await working
+        try:
+            async with asyncio.timeout(120):
+                while not await condition() and not working.done():
+                    await asyncio.sleep(0.05)
+        finally:
+            stop.set()
+            await working
 
     service.run(work())
 
