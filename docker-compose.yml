@@ -47,5 +47,26 @@ services:
       interval: 2s
       start_period: 1m
 
+  # `docker compose --profile prometheus up` adds these two, which forecast this machine's disks.
+  prometheus:
+    profiles: [prometheus]
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    volumes:
+      - ./docker/prometheus:/etc/prometheus:ro
+      - prometheus-data:/prometheus
+    ports:
+      - 127.0.0.1:9090:9090
+
+  node-exporter:
+    profiles: [prometheus]
+    image: prom/node-exporter:v1.9.1
+    command: [--path.rootfs=/host, --collector.disable-defaults, --collector.filesystem]
+    restart: unless-stopped
+    pid: host
+    volumes:
+      - /:/host:ro
+
 volumes:
   redis-data:
+  prometheus-data:

@@ -11,6 +11,10 @@ class TooLargeError(CldssmError):
     """The request is over a stated limit."""
 
 
+class UnsupportedTypeError(CldssmError):
+    """The body is of a kind that the route does not read."""
+
+
 class BacklogFullError(CldssmError):
     """The stream holds as many unlearned rows as it may."""
 

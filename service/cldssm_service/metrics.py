@@ -11,7 +11,7 @@ REQUESTS = Counter("cldssm_requests", "Requests that this process answered.", ["
 REQUEST_SECONDS = Histogram("cldssm_request_seconds", "Time to answer.", ["route"], buckets=SECONDS_BUCKETS)
 ROWS = Counter("cldssm_rows", "Rows that this process received.", ["outcome"])
 ANOMALIES = Counter("cldssm_anomalies", "Anomalous values that this process reported.")
-LINE_FAULTS = Counter("cldssm_line_faults", "Faults in what the InfluxDB route received.")
+LINE_FAULTS = Counter("cldssm_line_faults", "Faults in what the InfluxDB and remote write routes received.")
 CACHED_STREAMS = Gauge("cldssm_cached_streams", "Streams in this process's memory.")
 CACHE_BYTES = Gauge("cldssm_cache_bytes", "Their estimated size.")
 STORE_UP = Gauge("cldssm_store_up", "Whether the store answered this scrape.")

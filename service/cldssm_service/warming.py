@@ -14,3 +14,4 @@ def warm_process(training: bool) -> None:
     # A full collection over Numba's and pandas' objects would stall a request for a tenth of a second.
     gc.collect()
     gc.freeze()
+    gc.set_threshold(50_000, 20, 20)  # nor may they be frequent, since each visits every cached stream

@@ -17,7 +17,7 @@ from cldssm_service.worker.polling import work_from_store
 from cldssm_service.worker.queue import work_from_queue
 from tests.support.api import Api, at, checked, hourly
 from tests.support.neighbours import fill, small_disk
-from tests.support.processes import RedisServer, cldssm, wait_until
+from tests.support.processes import START_SECONDS, RedisServer, cldssm, wait_until
 
 MANUAL = Path(__file__).parents[2] / "docs" / "operations.md"
 
@@ -29,7 +29,7 @@ def work_until(service, condition, loop=work_from_queue):
         stop = asyncio.Event()
         working = asyncio.create_task(loop(service.store, service.config, stop))
         try:
-            async with asyncio.timeout(120):
+            async with asyncio.timeout(START_SECONDS):
                 while not await condition() and not working.done():
                     await asyncio.sleep(0.05)
         finally:
@@ -137,13 +137,17 @@ def test_after_a_failover_the_api_and_the_worker_find_the_new_primary(in_process
         address.unlink(missing_ok=True)
         address.symlink_to(server.folder / "s")
 
+    def close_a_task():
+        assert [api.http.get("/health").status_code for _ in range(2)] == [503, 200]
+        api.ingest(hourly(30, 40), close=True)
+
     async def fail_over_and_wait():
         if old.call("ROLE")[0] == b"master":
             await asyncio.sleep(0.5)  # the worker connects
             old.call("FAILOVER")
             await asyncio.to_thread(wait_until, lambda: new.call("ROLE")[0] == b"master", "the promotion")
             point_at(new)
-            await asyncio.to_thread(other.ingest, hourly(0, 30), close=True)
+            await asyncio.to_thread(close_a_task)
         return not await service.store.busy()
 
     address, folders = tmp_path / "s", [tmp_path / name for name in "ab"]
@@ -152,14 +156,10 @@ def test_after_a_failover_the_api_and_the_worker_find_the_new_primary(in_process
         new.call("REPLICAOF", "127.0.0.1", old.port)
         wait_until(lambda: old.call("WAIT", 1, 100), "the replica")
         point_at(old)
-        service, bystander = in_process(redis_url=f"unix://{address}"), in_process(redis_url=f"unix://{address}")
-        api, other = Api(bystander.http, "s"), Api(in_process(redis_url=new.url).http, "other")
+        service, api = in_process(redis_url=f"unix://{address}"), Api(in_process(redis_url=f"unix://{address}").http, "s")
         api.ingest(hourly(0, 30))
         work_until(service, fail_over_and_wait)
-        assert other.job(1)["status"] == "done"
-        assert [bystander.http.get("/health").status_code for _ in range(2)] == [503, 200]
-        api.ingest(hourly(30, 40))
-        assert api.describe()["rows"] == 40
+        assert (api.job(1)["status"], api.job(1)["rows"]) == ("done", 40)
 
 
 @pytest.mark.parametrize(

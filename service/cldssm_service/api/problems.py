@@ -14,6 +14,7 @@ from cldssm_service import errors
 from cldssm_service.api.replies import reply
 
 INFLUX_PATH = "/api/v2/write"
+REMOTE_WRITE_PATH = "/api/v1/write"
 SHOWN_FAULTS = 5
 LONGEST_KEY = 60
 
@@ -23,6 +24,7 @@ STATUSES = {
     errors.NotFoundError: 404,
     ConflictError: 409,
     errors.TooLargeError: 413,
+    errors.UnsupportedTypeError: 415,
     InvalidInputError: 422,
     errors.BacklogFullError: 429,
     errors.UnavailableError: 503,
@@ -39,6 +41,7 @@ INFLUX_CODES = {
 EXAMPLES = {
     "/ingest": """POST /ingest?stream=s {"observations": [{"time": "2024-01-31T12:00:00Z", "load": 1.5}]}""",
     "/forecast": "GET /forecast?stream=s&horizon=200&quantiles=0.1,0.5,0.9",
+    "/metrics/forecasts": "GET /metrics/forecasts?match=disk*&lead=PT6H&above=95",
     "/controls": """POST /controls?stream=s {"controls": [{"time": "2024-01-31T12:00:00Z", "temperature": 6.5}]}""",
     "/tasks/close": "POST /tasks/close?stream=s&wait=60",
     "/rows": "DELETE /rows?stream=s&first=2024-01-31T12:00:00Z",
@@ -95,4 +98,6 @@ async def answer_error(request: Request, error: Exception) -> Response:
     body = {"detail": detail}
     if request.scope["path"] == INFLUX_PATH:
         body |= {"code": INFLUX_CODES.get(status, "invalid"), "message": detail}
+    elif request.scope["path"] == REMOTE_WRITE_PATH and status == 422:
+        status = 400  # as its specification asks
     return reply(body, status, error.headers if isinstance(error, HTTPException) else HEADERS.get(status))

@@ -1,0 +1,1 @@
+"""Prometheus in and out: its remote write, and forecasts as gauges."""
