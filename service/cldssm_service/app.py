@@ -8,7 +8,15 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cldssm_service import dashboard, metrics
-from cldssm_service.api import forecast_routes, influx_routes, ingest_routes, prometheus_routes, status_routes, stream_routes, task_routes
+from cldssm_service.api import (
+    forecast_routes,
+    influx_routes,
+    ingest_routes,
+    prometheus_routes,
+    status_routes,
+    stream_routes,
+    task_routes,
+)
 from cldssm_service.api.access import check_access
 from cldssm_service.api.bodies import share_definitions
 from cldssm_service.api.problems import HANDLED, Problem, answer_error, route_of
@@ -17,7 +25,16 @@ from cldssm_service.errors import ForbiddenError, UnauthorizedError
 from cldssm_service.prometheus.scrape import Scrapes
 from cldssm_service.streams.cache import Streams
 
-ROUTES = (ingest_routes, forecast_routes, task_routes, stream_routes, influx_routes, prometheus_routes, status_routes, dashboard)
+ROUTES = (
+    ingest_routes,
+    forecast_routes,
+    task_routes,
+    stream_routes,
+    influx_routes,
+    prometheus_routes,
+    status_routes,
+    dashboard,
+)
 DOCS_PAGES = ("/docs", "/redoc")
 SUMMARY = "Online streaming forecasts from a continual-learning deep state-space model."
 

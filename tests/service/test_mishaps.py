@@ -156,7 +156,10 @@ def test_after_a_failover_the_api_and_the_worker_find_the_new_primary(in_process
         new.call("REPLICAOF", "127.0.0.1", old.port)
         wait_until(lambda: old.call("WAIT", 1, 100), "the replica")
         point_at(old)
-        service, api = in_process(redis_url=f"unix://{address}"), Api(in_process(redis_url=f"unix://{address}").http, "s")
+        service, api = (
+            in_process(redis_url=f"unix://{address}"),
+            Api(in_process(redis_url=f"unix://{address}").http, "s"),
+        )
         api.ingest(hourly(0, 30))
         work_until(service, fail_over_and_wait)
         assert (api.job(1)["status"], api.job(1)["rows"]) == ("done", 40)
@@ -167,6 +170,7 @@ def test_after_a_failover_the_api_and_the_worker_find_the_new_primary(in_process
     [
         ([], None),
         (["resetchannels"], "needs the channels &cldssm-jobs:*"),
+        (["resetchannels", "&cldssm*"], "&cldssm-jobs:cancel:*"),
         (["-info"], "see that its maxmemory-policy is noeviction"),
     ],
 )

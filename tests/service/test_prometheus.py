@@ -124,7 +124,9 @@ def test_a_scrape_that_runs_out_of_time_goes_on_where_the_last_one_ended(in_proc
     assert outcomes(earlier) == {"fresh": 2, "repeated": 1}
     apis[0].delete()
     apis[1].ingest(hourly(10, 11))
-    origins = [[sample.value for sample in gauges["cldssm_forecast_origin_seconds"]] for gauges in (earlier, scrape(http))]
+    origins = [
+        [sample.value for sample in gauges["cldssm_forecast_origin_seconds"]] for gauges in (earlier, scrape(http))
+    ]
     assert origins[1] == [origins[0][1] + 3600, origins[0][2]]
 
 

@@ -6,7 +6,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
-# A message's fields are numbered from 1. A request's series stay bytes, so that they are counted before they are parsed.
+# Fields are numbered from 1. The series of a request stay bytes, to be parsed one by one within the limits.
 _MESSAGES = {
     "Label": [_Field(name="name", type=_Field.TYPE_STRING), _Field(name="value", type=_Field.TYPE_STRING)],
     "Sample": [_Field(name="value", type=_Field.TYPE_DOUBLE), _Field(name="timestamp", type=_Field.TYPE_INT64)],
@@ -19,7 +19,10 @@ _MESSAGES = {
 
 
 def _classes(*names: str) -> list[Any]:
-    file, pool = descriptor_pb2.FileDescriptorProto(name="remote.proto", syntax="proto3"), descriptor_pool.DescriptorPool()
+    file, pool = (
+        descriptor_pb2.FileDescriptorProto(name="remote.proto", syntax="proto3"),
+        descriptor_pool.DescriptorPool(),
+    )
     for name, fields in _MESSAGES.items():
         for number, field in enumerate(file.message_type.add(name=name, field=fields).field, 1):
             field.number = number

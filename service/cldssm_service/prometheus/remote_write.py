@@ -48,7 +48,9 @@ def _add(found: dict[str, Series], sent: Any) -> None:
     labels = {label.name: label.value for label in sent.labels}
     repeated, metric = len(labels) < len(sent.labels), labels.pop("__name__", "")
     if repeated or not metric or "" in labels:
-        raise InvalidInputError(f"{series_name(metric, labels)[:200]} needs __name__, and a distinct name for each label")
+        raise InvalidInputError(
+            f"{series_name(metric, labels)[:200]} needs __name__, and a distinct name for each label"
+        )
     # Our own gauges come back from a Prometheus that sends all it has, and each would beget more without end.
     if sent.samples and metric not in GAUGES:
         name = fitted_name(series_name(metric, {key: value for key, value in labels.items() if value}))

@@ -72,11 +72,12 @@ async def _session(store: Store, config: ServerConfig, stop: asyncio.Event) -> N
 
 
 async def _check_channels(docket: Docket) -> None:
-    """Without this right, pydocket's worker would wait for ever."""
+    """Without these rights, pydocket's worker waits for ever. An ACL must spell out a pattern that is listened to."""
+    pattern = docket.key("cancel:*")
     try:
-        async with docket.redis() as redis:
-            await redis.eval("return redis.call('PUBLISH', KEYS[1], '')", 1, docket.key("probe"))
-    except RedisError as error:
-        if isinstance(error, NoPermissionError) or "channel" in str(error):
-            raise UnavailableError(f"the Redis user needs the channels &{docket.prefix}:* ({error})") from error
-        raise
+        async with docket._pubsub(pattern) as listener:
+            await listener.psubscribe(pattern)
+            await listener.get_message(timeout=RECONNECT_SECONDS)
+        await docket._publish(docket.key("state:"), "")
+    except NoPermissionError as error:
+        raise UnavailableError(f"the Redis user needs the channels &{docket.key('*')} &{pattern} ({error})") from error
