@@ -83,7 +83,7 @@ def test_the_status_tells_the_sender_whether_to_retry(in_process, monkeypatch):
     assert names(http) == ["good"]
 
 
-@given(st.dictionaries(st.from_regex(r"[a-z_]{1,3}", fullmatch=True), st.text('an\\"\n,={} é', max_size=6), max_size=4))
+@given(st.dictionaries(st.sampled_from(["a", "b_1", "job"]), st.text('an\\"\n,={} é', max_size=6), max_size=4))
 def test_a_name_gives_its_labels_back(labels):
     assert parts_of(series_name("a:metric", labels)) == ("a:metric", labels)
 

@@ -75,9 +75,7 @@ async def _check_channels(docket: Docket) -> None:
     """Without these rights, pydocket's worker waits for ever. An ACL must spell out a pattern that is listened to."""
     pattern = docket.key("cancel:*")
     try:
-        async with docket._pubsub(pattern) as listener:
-            await listener.psubscribe(pattern)
-            await listener.get_message(timeout=RECONNECT_SECONDS)
-        await docket._publish(docket.key("state:"), "")
+        async with docket._subscription(patterns=[pattern]):
+            await docket._publish(docket.key("state:"), "")
     except NoPermissionError as error:
         raise UnavailableError(f"the Redis user needs the channels &{docket.key('*')} &{pattern} ({error})") from error
