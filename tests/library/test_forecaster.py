@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 import pytest
-from cldssm.time.lanes import LANES
 
 from cldssm import ConflictError, Forecaster, InvalidInputError, Settings, StateFormatError
 from cldssm.members.dssm.model import DeepModel
 from cldssm.pipeline.tracker import Tracker
 from cldssm.storage import archive
+from cldssm.time.lanes import LANES
 from tests.library.series import assert_same_forecast, daily_wave, error, forecaster, frame, observed
 
 CONTROL = np.random.default_rng(3).normal(size=900)
@@ -103,8 +103,8 @@ def test_settings_are_given_in_one_way_only():
 
 def test_a_network_that_does_worse_is_not_published(model, monkeypatch):
     twin = Forecaster.restore(model.snapshot())
-    in_use = model._follower.saved.model.network
-    monkeypatch.setattr(DeepModel, "score", lambda network, task: 1.0 if network is in_use else 2.0)
+    losses = iter([2.0, 1.0])  # of the new network, then of the one in use
+    monkeypatch.setattr(DeepModel, "score", lambda network, task: next(losses))
     report = model.consolidate()
     assert not report.published
     assert "against 1" in report.reason

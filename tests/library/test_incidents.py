@@ -57,6 +57,12 @@ def test_a_lasting_shift_is_one_incident():
     assert raised(50 + noise() + 30 * (ROWS >= 1000)) == [1000]
 
 
+def test_a_mild_incident_does_not_swallow_a_far_worse_event():
+    values = 50 + noise()
+    values[[300, 310, 330]] = 58, 62, 550
+    assert raised(values) == [300, 330]
+
+
 def test_a_wild_reading_hides_no_smaller_spike():
     values = 50 + noise()
     values[500:512], values[900] = 65535, 65

@@ -11,6 +11,8 @@ from cldssm.screen.novelty import EVENT_ROWS, Novelty, is_news
 from cldssm.time.grid import Grid
 
 FEWEST_KEPT = 32  # or two for each target, since one event may hit them all
+WORSE, PAUSE_ROWS = 10.0, 3  # news that scores so many times an open incident, after such a pause, is another event
+PRECISION = 1e-6  # of a forecast; a smaller miss is rounding, however it scores on a series without noise
 NUMBER, QUIET, LATEST_SCORE = range(3)
 STEP, LAST_STEP, TARGET, VALUE, EXPECTED, SCORE = range(6)
 
@@ -65,8 +67,10 @@ def _watch(
             if np.isnan(score):
                 continue
             own[QUIET], own[LATEST_SCORE] = own[QUIET] + 1, score
-            if is_news(novelty, target, values[row, target], shapes[row, 0, target, 0], score, day_rows):
-                if own[QUIET] > EVENT_ROWS:
+            missed = abs(readings[row, target] - expected[row, target]) > PRECISION * abs(expected[row, target])
+            if is_news(novelty, target, values[row, target], shapes[row, 0, target, 0], score * missed, day_rows):
+                milder = incidents[int(own[NUMBER]) % len(incidents), SCORE] * WORSE < score
+                if own[QUIET] > (PAUSE_ROWS if milder else EVENT_ROWS):
                     own[NUMBER] = raised[0] = raised[0] + 1
                     new = incidents[raised[0] % len(incidents)]
                     new[STEP], new[TARGET], new[VALUE] = steps[row], target, readings[row, target]

@@ -15,8 +15,11 @@ from cldssm.compiled.jit import helper
 # mean of its departure from the cycle's shape; the anomaly score. PEAKS has only records, those of wild values.
 VALUE, HELD, LEVEL, OFF_CYCLE, SCORE, PEAKS = range(6)
 MARGINS = (0.1, 0.1, 0.03, 0.03, 0.6)  # by gauge, as a share of the record's distance from the mean
-SHORT_ROWS, MOMENT_ROWS = 16.0, 1000.0
-DEVIATIONS = 4.5  # normal noise gets this far once in 150,000 rows
+SHORT_ROWS, MOMENT_ROWS = 16.0, 4000.0
+DEVIATIONS = 4.5  # of the noise, which gets this far once in 150,000 rows if it is normal
+SPREADS = 3.0  # of a gauge's whole variation, of which steady growth reaches less than two
+SMOOTHED = 0.22  # what is left of the noise in LEVEL
+SLIGHT = 0.1  # of the values' spread: the least noise that OFF_CYCLE is taken to have
 ROUNDING = 1e-9  # of the mean; a smaller change is none
 LEARNING_ROWS = 150  # without news
 SHAPE_DAYS, SHAPE_WATCHED = 2, 4.5  # a shape takes two days, and its gauge then needs to see a week
@@ -24,7 +27,7 @@ EPOCHS, EPOCH_ROWS, EPOCH_DAYS = 4, 2048, 3  # a record outlasts three epochs, s
 WILD = 4.0  # times the record's distance from the mean
 EVENT_ROWS = 64  # without news end an event; one that lasts longer is the new normal
 
-SEEN, LAST, BEFORE_LAST, LEVEL_NOW, OFF_CYCLE_NOW, EVENT_AGE, CALM, RECURRING, LOWEST, HIGHEST = range(10)
+SEEN, LAST, BEFORE_LAST, LEVEL_NOW, OFF_CYCLE_NOW, NOISE, EVENT_AGE, CALM, RECURRING, LOWEST, HIGHEST = range(11)
 MEAN, VARIANCE, COUNT = range(3)
 
 
@@ -46,27 +49,37 @@ def is_news(state: Novelty, target: int, value: float, shape: float, score: floa
     traits, moments, records = state.traits[target], state.moments[target], state.records[target]
     seen = traits[SEEN] = traits[SEEN] + 1
     epoch = _epoch(records, int(seen), int(max(EPOCH_ROWS, EPOCH_DAYS * day_rows)))
-    mean, spread = moments[VALUE, MEAN], np.sqrt(moments[VALUE, VARIANCE]) + ROUNDING * abs(moments[VALUE, MEAN])
+    mean = moments[VALUE, MEAN]
+    spread = max(np.sqrt(moments[VALUE, VARIANCE]), ROUNDING * abs(mean), 1e-300)
     tamed, last, before_last = _tamed(traits, records, mean, spread, value), traits[LAST], traits[BEFORE_LAST]
     held = max(min(last, before_last), min(max(last, before_last), tamed)) if seen > 2 else tamed
-    traits[BEFORE_LAST], traits[LAST] = last, tamed
-    traits[LEVEL_NOW] += (held - traits[LEVEL_NOW]) / min(seen, SHORT_ROWS)
-    off_cycle = min(max((held - mean) / (spread + 1e-300) - shape, -DEVIATIONS), DEVIATIONS)
-    traits[OFF_CYCLE_NOW] += (off_cycle - traits[OFF_CYCLE_NOW]) / SHORT_ROWS
+    noise = np.sqrt(traits[NOISE])
+    _follow(traits, tamed, held, (held - mean) / spread - shape)
 
     news = tamed != value
-    news |= _gauge(records[VALUE], moments[VALUE], epoch, tamed, MARGINS[VALUE], spread)
-    news |= _gauge(records[HELD], moments[HELD], epoch, held, MARGINS[HELD], spread)
-    news |= _gauge(records[LEVEL], moments[LEVEL], epoch, traits[LEVEL_NOW], MARGINS[LEVEL], np.nan)
+    news |= _gauge(records[VALUE], moments[VALUE], epoch, tamed, MARGINS[VALUE], noise)
+    news |= _gauge(records[HELD], moments[HELD], epoch, held, MARGINS[HELD], noise)
+    news |= _gauge(records[LEVEL], moments[LEVEL], epoch, traits[LEVEL_NOW], MARGINS[LEVEL], SMOOTHED * noise)
     shaped = max(SHAPE_DAYS * day_rows, LEARNING_ROWS)
     if seen > shaped:
-        off = _gauge(records[OFF_CYCLE], moments[OFF_CYCLE], epoch, traits[OFF_CYCLE_NOW], MARGINS[OFF_CYCLE], np.nan)
+        left = max(SMOOTHED * noise / spread, SLIGHT)
+        off = _gauge(records[OFF_CYCLE], moments[OFF_CYCLE], epoch, traits[OFF_CYCLE_NOW], MARGINS[OFF_CYCLE], left)
         news |= off and seen > SHAPE_WATCHED * shaped
     # The score finds an ordinary value at the wrong time. Around extreme ones, the other gauges know better.
     if tamed == value and max(abs(value - mean), abs(last - mean), abs(before_last - mean)) <= DEVIATIONS * spread:
         news |= _gauge(records[SCORE], moments[SCORE], epoch, score, MARGINS[SCORE], 1.0)
     _age_event(traits, records[PEAKS], epoch, news)
-    return bool(news and seen > LEARNING_ROWS and not traits[RECURRING])
+    return bool(news and seen - traits[EVENT_AGE] >= LEARNING_ROWS and not traits[RECURRING])
+
+
+@helper
+def _follow(traits: Floats, value: float, held: float, off_cycle: float) -> None:
+    """Move the short means on, and the noise's variance, which is half that of the change from row to row."""
+    seen, change = traits[SEEN], (value - traits[LAST]) * (traits[SEEN] > 1)
+    traits[NOISE] += (change**2 / 2 - traits[NOISE]) / min((seen + 1) / 2, MOMENT_ROWS)
+    traits[BEFORE_LAST], traits[LAST] = traits[LAST], value
+    traits[LEVEL_NOW] += (held - traits[LEVEL_NOW]) / min(seen, SHORT_ROWS)
+    traits[OFF_CYCLE_NOW] += (min(max(off_cycle, -DEVIATIONS), DEVIATIONS) - traits[OFF_CYCLE_NOW]) / SHORT_ROWS
 
 
 @helper
@@ -79,17 +92,17 @@ def _epoch(records: Floats, seen: int, epoch_rows: int) -> int:
 
 
 @helper
-def _gauge(records: Floats, moments: Floats, epoch: int, reading: float, margin: float, spread: float) -> bool:
-    """Whether a reading is news, which is then learned. If `spread` is NaN, the gauge's own is taken."""
+def _gauge(records: Floats, moments: Floats, epoch: int, reading: float, margin: float, noise: float) -> bool:
+    """Whether a reading is news, which is then learned."""
     (low, high), mean = _range(records), moments[MEAN]
-    spread = np.sqrt(moments[VARIANCE]) + ROUNDING * abs(mean) if np.isnan(spread) else spread
+    far = max(SPREADS * np.sqrt(moments[VARIANCE]), DEVIATIONS * noise, ROUNDING * abs(mean))
     breaks = reading > high + margin * max(high - mean, 0) or reading < low - margin * max(mean - low, 0)
     _record(records, epoch, reading, reading)
     moments[COUNT] += 1
     rate = 1 / min((moments[COUNT] + 1) / 2, MOMENT_ROWS)
     moments[MEAN] += rate * (reading - mean)
     moments[VARIANCE] = (1 - rate) * (moments[VARIANCE] + rate * (reading - mean) ** 2)
-    return bool(breaks and abs(reading - mean) > DEVIATIONS * spread)
+    return bool(breaks and abs(reading - mean) > far)
 
 
 @helper
@@ -100,11 +113,13 @@ def _tamed(traits: Floats, records: Floats, mean: float, spread: float, value: f
     """
     low, high = _range(records[VALUE])
     settled = traits[SEEN] > SHORT_ROWS and traits[EVENT_AGE] <= EVENT_ROWS
-    if not settled or abs(value - mean) <= WILD * max(high - mean, mean - low, spread):
+    if not settled or low <= value <= high or abs(value - mean) <= DEVIATIONS * spread:
         return value
     lowest, highest = _range(records[PEAKS])
     if 1 / WILD < (value - mean) / ((highest if value > mean else lowest) - mean) < 1 + 1 / WILD:
         traits[RECURRING] = EVENT_ROWS
+        return value
+    if abs(value - mean) <= WILD * max(high - mean, mean - low):
         return value
     traits[LOWEST], traits[HIGHEST] = min(traits[LOWEST], value), max(traits[HIGHEST], value)
     return float(min(max(value, low), high))
