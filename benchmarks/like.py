@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.cases import geometric_mean
 from cldssm import Forecaster
 
 FIRST_ROWS, SIBLING_ROWS = 8, 2000
@@ -26,17 +25,17 @@ def misses(model: Forecaster, rows: pd.DataFrame) -> tuple[float, float]:
     return np.nanmean([error[0] for error in errors]), np.nanmean(errors)
 
 
-def pair_errors(older: pd.DataFrame, newer: pd.DataFrame, random: np.random.Generator) -> dict | None:
+def pair_errors(older: pd.DataFrame, newer: pd.DataFrame, random: np.random.Generator) -> np.ndarray | None:
+    """(like or blank, span), in standard deviations of the newer series."""
     start = int(random.integers(len(newer) // 2, len(newer) - 2 * FIRST_ROWS))
     rows = newer[start : start + 2 * FIRST_ROWS]
     history = older[older.time < rows.time.iloc[0]][-SIBLING_ROWS:]
-    if len(history) < 4 * FIRST_ROWS or rows.y.isna().any() or not rows.y.std():
+    if len(history) < 4 * FIRST_ROWS or rows.y.isna().any() or not newer.y.std():
         return None
     sibling = Forecaster(targets=["y"], horizon=FIRST_ROWS)
     sibling.observe(history)
     blank = Forecaster(targets=["y"], horizon=FIRST_ROWS, step=sibling.summary().step)
-    (like_next, like_eight), (blank_next, blank_eight) = misses(Forecaster(like=sibling), rows), misses(blank, rows)
-    return {"next row": like_next / blank_next, "next eight": like_eight / blank_eight}
+    return np.array([misses(Forecaster(like=sibling), rows), misses(blank, rows)]) / newer.y.std()
 
 
 def main() -> None:
@@ -49,10 +48,10 @@ def main() -> None:
         random = np.random.default_rng(0)
         series = [own[["time", "y"]] for _, own in pd.read_parquet(path).groupby("unique_id", sort=False)]
         pairs = list(pairwise(own for own in series if len(own) > 8 * FIRST_ROWS))[: options.pairs]
-        ratios = pd.DataFrame(filter(None, (pair_errors(older, newer, random) for older, newer in pairs)))
-        for name, own in ratios.items():
-            better = f"better in {(own < 1).sum()} of {len(own)} series"
-            print(f"{path.stem:20} {name:11} geometric mean {geometric_mean(own):.2f}, {better}")
+        like, blank = np.stack([own for pair in pairs if (own := pair_errors(*pair, random)) is not None], axis=2)
+        for span, ours, theirs in zip(("next row", "next eight"), like, blank, strict=True):
+            counts = f"better in {(ours < theirs).sum()} and worse in {(ours > theirs).sum()} of {len(ours)} series"
+            print(f"{path.stem:20} {span:11} {ours.mean() / theirs.mean():.2f}, {counts}")
 
 
 if __name__ == "__main__":

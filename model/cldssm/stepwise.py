@@ -16,7 +16,7 @@ from cldssm.rows.intake import read_rows
 from cldssm.rows.log import Past, RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
-from cldssm.storage import snapshot, trees
+from cldssm.storage import snapshot
 from cldssm.time.grid import Grid
 from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
 
@@ -148,10 +148,9 @@ class Stepwise:
             saving.resume(self._follower, checkpoint)
 
     def memory_bytes(self) -> int:
-        """About how much its arrays take: the log, the learned state and the live one."""
-        saved = self._follower.saved
-        arrays = [*saved.arrays().values(), *trees.flattened(saved.state, "live").values()]
-        return self._log.nbytes + sum(array.nbytes for array in arrays)
+        """About how much its own arrays take. The empty model is shared between streams, and so is left out."""
+        learned = self._follower.saved.arrays().values() if self._follower.grid_is_fixed else ()
+        return self._log.nbytes + self._follower.tracker.nbytes + sum(array.nbytes for array in learned)
 
     def reconfigured(self, settings: Settings) -> Self:
         """A copy with other settings. Until a task is closed, anything may change."""

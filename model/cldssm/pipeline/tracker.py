@@ -53,6 +53,11 @@ class Tracker:
             self._incidents = newest(self.state.watch, self.model.grid, self.model.settings.targets)
         return self._incidents
 
+    @property
+    def nbytes(self) -> int:
+        """Of the live state and its checkpoints."""
+        return (1 + len(self._checkpoints)) * sum(array.nbytes for array in trees.flattened(self.state).values())
+
     def _rewind(self, stored: Rows, first: int) -> Rows:
         """Bring the state to just before the step `first`, and give the rows from there on."""
         usable = [state for state in self._checkpoints if state.last_step is not None and state.last_step < first]
