@@ -155,7 +155,8 @@ class Panel(Mapping[Any, Forecaster]):
         failures = self._run(description, jobs, keep)
         self._forecasters = {name: self[name] for name in order if name in self}
         done = {name: rows[name] for name in jobs if name in rows}
-        _warn(failures + [f"series {name!r}: {row['problem']}" for name, row in done.items() if row.get("problem")])
+        problems = [f"series {name!r}: {row['problem']}" for name, row in done.items() if row.get("problem")]
+        _warn(failures + problems, stacklevel=4)
         return pd.DataFrame([{self._layout.series: name} | row for name, row in done.items()])
 
     def _run(
@@ -176,10 +177,10 @@ class Panel(Mapping[Any, Forecaster]):
         return [f"series {name!r} was left out: {errors[name]}" for name in jobs if name in errors]
 
 
-def _warn(problems: list[str]) -> None:
+def _warn(problems: list[str], stacklevel: int = 3) -> None:
     if problems:
         more = f" (and {len(problems) - 1:,} more problems)" if problems[1:] else ""
-        warnings.warn(problems[0] + more, stacklevel=3)
+        warnings.warn(problems[0] + more, stacklevel=stacklevel)
 
 
 def _result_or_error(job: Callable[[], Any]) -> Any:

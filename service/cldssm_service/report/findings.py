@@ -60,7 +60,8 @@ class Findings:
         forecasts, window = sum(len(one.origins) for one in results), median_low(one.window for one in results)
         seasons = {one.season for one in results if one.season}
         return (
-            f"{f'{len(results):,} series, ' if len(results) > 1 else ''}{forecasts:,} forecasts of {window:,} step{'s' * (window > 1)}, "
+            f"{f'{len(results):,} series, ' if len(results) > 1 else ''}"
+            f"{forecasts:,} forecasts of {window:,} step{'s' * (window > 1)}, "
             f"{f'{self.schedule}, ' if str(self.schedule) else ''}each from earlier rows only; "
             f"tasks learned: {sum(len(one.boundaries) for one in results):,}"
             f"{f'; seasonal naive repeats {seasons.pop():,} steps' if len(seasons) == 1 else ''}."
