@@ -15,7 +15,7 @@ const LONGEST_FRESH = 30_000;
 export const CONCERNS = {
   failed: { label: "failed", tone: "bad", meaning: "a task could not be learned" },
   alarming: { label: "alarming", tone: "bad", meaning: "an incident is open" },
-  stale: { label: "stale", tone: "warn", meaning: "rows have stopped coming" },
+  stale: { label: "stale", tone: "warn", meaning: "the last row is old" },
   poor: { label: "badly forecast", tone: "warn", meaning: "a naive forecast is better" },
 };
 
