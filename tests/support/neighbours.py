@@ -24,6 +24,7 @@ class Nginx(Process):
         paths = "".join(f"{kind}_temp_path {folder / kind};" for kind in kinds)
         super().__init__(["nginx", "-e", "stderr", "-c", conf], folder / "nginx.log")
         conf.write_text(
+            f"user {folder.owner()} {folder.group()};"  # as root, it would look for the user nobody
             f"daemon off; master_process off; pid {folder / 'nginx.pid'}; error_log stderr; events {{}}"
             f"http {{ access_log off; {paths}\n{http.replace(':8080;', f':{self.port};')} }}"
         )
