@@ -33,7 +33,7 @@ def test_the_chart_and_the_figures_are_the_services(visit, api):
     assert drawn["Observed"]["y"] == [row["load"] for row in rows]
     assert drawn["Forecast"]["y"] == forecast["mean"]
     assert drawn["80%"]["y"] == forecast["quantiles"]["0.9"] + forecast["quantiles"]["0.1"][::-1]
-    assert drawn["Incident"]["y"] == [500]
+    assert drawn["Incident"]["y"] == drawn["Anomaly"]["y"] == [500]
     assert page.evaluate("() => chart.layout.shapes[0].x0") == drawn["Fit"]["x"][-1] == place(at(299))
     band = api.describe()["performance"]["load"][0]
     expect(page.locator("#accuracy tbody tr").first).to_contain_text(f"{band['coverage']:.0%}")

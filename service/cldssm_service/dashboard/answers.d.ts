@@ -78,13 +78,16 @@ interface Deferred {
   rows_needed: number;
 }
 
-interface Incident {
-  stream: string;
+interface Anomaly {
   target: string;
   time: Time;
-  last_time: Time;
   value: number;
   expected: number | null;
+}
+
+interface Incident extends Anomaly {
+  stream: string;
+  last_time: Time;
 }
 
 interface TargetForecast {
@@ -111,6 +114,7 @@ interface Trace {
 interface Past {
   fit: Trace;
   rows: Trace;
+  anomalies: Anomaly[];
   boundaries: Time[];
 }
 

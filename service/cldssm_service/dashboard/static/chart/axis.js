@@ -61,5 +61,5 @@ function label(wall, spacing) {
   const day = `${month} ${date.getUTCDate()}`;
   if (spacing >= 12 * MONTH) return [year];
   if (spacing >= DAY) return [spacing >= MONTH ? month : day, year];
-  return [wall.split("T")[1].slice(0, spacing >= MINUTE ? 5 : undefined), `${day}, ${year}`];
+  return [wall.split("T")[1].slice(0, spacing >= MINUTE ? 5 : undefined), day];
 }

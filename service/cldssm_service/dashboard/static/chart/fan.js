@@ -38,7 +38,11 @@ export function drawFan({ answer, past, question: { target }, incidents, zone: s
   // A lone row has a time but no step yet, so the forecast counts steps from it.
   const place = (/** @type {Time} */ time) => (zone || typeof time === "number" ? placeOf(time) : origin);
   const [fit, rows] = [past.fit, past.rows].map(({ time, values }) => withGaps(time.map(place), values[target]));
-  const raised = incidents.filter((incident) => incident.target === target);
+  /** @param {Anomaly[]} events */
+  const marks = (events) => {
+    const own = events.filter((event) => event.target === target);
+    return { x: own.map(({ time }) => place(time)), y: own.map(({ value }) => value) };
+  };
   const first = Math.min(fit.x[0] ?? origin, rows.x[0] ?? origin);
   return {
     zone,
@@ -48,7 +52,8 @@ export function drawFan({ answer, past, question: { target }, incidents, zone: s
       pastLayer("Fit", "Model's fit to learned rows", fit, "fit"),
       pastLayer("Observed", "Observed", rows, "ink"),
       ...forecastLayers(x, answer.forecast[target]),
-      incidentLayer({ x: raised.map(({ time }) => place(time)), y: raised.map(({ value }) => value) }),
+      ringLayer("Anomaly", marks(past.anomalies), "warn", 8),
+      ringLayer("Incident", marks(incidents), "bad", 14),
       { entry: { label: "End of a task", colour: "soft", mark: "dash" }, traces: [] },
     ],
     shapes: [
@@ -67,12 +72,12 @@ function pastLayer(name, label, points, colour) {
   return { entry: { label, colour, mark: "line" }, traces: [line(name, points, colour)], read };
 }
 
-/** @param {Points} points @returns {Layer} */
-function incidentLayer(points) {
-  const marker = { symbol: "circle-open", size: 11, color: colour("bad"), line: { width: 2 } };
+/** @param {string} name @param {Points} points @param {string} tone @param {number} size @returns {Layer} */
+function ringLayer(name, points, tone, size) {
+  const marker = { symbol: "circle-open", size, color: colour(tone), line: { width: 2 } };
   return {
-    entry: { label: "Incident", colour: "bad", mark: "ring" },
-    traces: [{ ...points, name: "Incident", mode: "markers", marker }],
+    entry: { label: name, colour: tone, mark: "ring" },
+    traces: [{ ...points, name, mode: "markers", marker }],
     read: (at) => number(points.y[at], ROW_DIGITS),
   };
 }
