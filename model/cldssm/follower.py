@@ -40,6 +40,11 @@ class Follower:
         return bool(self.log.past.rows) or self.log.past.borrowed_origin is not None
 
     @property
+    def _grid_is_settled(self) -> bool:
+        """Whether no later row can move it."""
+        return self.grid_is_fixed or (self._sampled is not None and self._sampled[0] == SAMPLE_ROWS)
+
+    @property
     def rows(self) -> Rows:
         """Those that are followed."""
         rows = self.log.rows
@@ -56,11 +61,13 @@ class Follower:
         """Put rows in the log and follow them."""
         last, before = self.log.last_key, self.through
         self.log.add(new)
+        appended = last is not None and last == before and new.keys.item(0) > last
+        if appended and self._tracker and self.log.origin == new.keys.item(-1) and self._grid_is_settled:
+            self.through = self.log.origin
+            return self._tracker.follow(self.log.rows, new)
         self._take_stock()
         if self._tracker is None:
             return _scores_of(new, self._rebuild(), self.log.targets)
-        if last == before and self.through == new.keys[-1] == self.log.last_key:
-            return self._tracker.follow(self.log.rows, new)
         followed = self.rows
         reached = followed if before is None else followed[followed.through(before) :]
         changed = concatenate([new[: 0 if self.through is None else new.through(self.through)], reached])

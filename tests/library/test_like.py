@@ -33,6 +33,12 @@ def test_it_moves_to_its_own_level_from_rows_of_any_time(sibling, start):
     np.testing.assert_array_equal(sibling.forecast(30).mean, before)
 
 
+def test_a_newcomer_that_sells_nothing_leaves_the_siblings_level(sibling):
+    new = Forecaster(like=sibling)
+    new.observe(frame(x=np.zeros(2)))
+    assert new.forecast(24).mean.max() < 0.1
+
+
 def test_rows_without_times_go_on_from_the_siblings():
     new = Forecaster(like=observed(daily_wave(50)))
     assert new.forecast(1).keys == [50]

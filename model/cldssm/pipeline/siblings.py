@@ -15,6 +15,7 @@ from cldssm.storage import trees
 
 REMAINING, OWN, EXPECTED = range(3)  # of `State.adoption`: values still to wait for, and sums of sizes so far
 ADOPTION_VALUES = 8
+ALL_ZERO = 1e-4  # of the sibling's level: that of a stream whose values have all been zero
 
 
 def borrowed(model: Model, sibling: State) -> State:
@@ -40,11 +41,11 @@ def adopt(model: Model, state: State, step: Steps) -> None:
     expected = (tried.expected[0] - step.values[0, :count] + value) / unit  # of a counter, its rise
     counted = (sums[:, REMAINING] > 0) & ~np.isnan(value)
     sums[counted] += np.column_stack([-np.ones(count), abs(value), abs(np.nan_to_num(expected))])[counted]
-    for target in np.flatnonzero(counted & (sums[:, OWN] > 0) & (sums[:, EXPECTED] > 0)):
-        ratio, seen = sums[target, OWN] / sums[target, EXPECTED], ADOPTION_VALUES - sums[target, REMAINING]
+    for target in np.flatnonzero(counted & (sums[:, EXPECTED] > 0)):
+        start, seen = state.guard.earlier_unit[target], ADOPTION_VALUES - sums[target, REMAINING]
+        ratio = sums[target, OWN] / sums[target, EXPECTED] or start * ALL_ZERO
         # A ratio that the sibling's usual errors could explain is mostly noise.
-        signal = np.log(ratio / state.guard.earlier_unit[target]) ** 2
+        signal = np.log(ratio / start) ** 2
         noise = seen * (state.one_step.volatility[target, USUAL] / sums[target, EXPECTED]) ** 2
-        start = state.guard.earlier_unit[target]
         unit[target] = start * (ratio / start) ** (signal / (signal + noise + 1e-300))
     state.guard.ranges[:count] = 0

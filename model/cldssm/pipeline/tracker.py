@@ -7,6 +7,7 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.pipeline.model import Model, Passage
 from cldssm.pipeline.replay import passages
+from cldssm.pipeline.siblings import is_adopting
 from cldssm.pipeline.state import State
 from cldssm.reports import Anomaly, Incident, Scores
 from cldssm.rows.batch import Rows
@@ -33,13 +34,15 @@ class Tracker:
         """Catch up after the rows `changed` were added to, corrected in or removed from `stored`."""
         steps = self.model.grid.steps_of(changed.keys)
         first, last = int(steps[0]), self.state.last_step
-        pending = changed if last is None or first > last else self._rewind(stored, first)
-        eventful = pending is not changed
-        scores = np.empty((len(changed), len(self.model.settings.targets)))
-        expected = np.empty_like(scores)
-        for chunk, passage in passages(self.model, self.state, pending, self.state.last_step):
-            _copy_scores(chunk, passage, steps, scores, expected)
-            eventful |= passage.eventful
+        if len(steps) == 1 and first - 1 == last and not is_adopting(self.state):  # a live row, which must be cheap
+            passage = self.model.advance(self.state, Steps(steps, changed.values))
+            scores, expected, eventful = passage.scores, passage.expected, passage.eventful
+            if not eventful and not any(score > ANOMALY_SCORE for score in scores[0].tolist()):
+                return Scores(changed.keys, scores, [])
+        else:
+            pending = changed if last is None or first > last else self._rewind(stored, first)
+            scores, expected, eventful = self._pass(pending, steps)
+            eventful |= pending is not changed
         touched = []
         if eventful:
             self._incidents, since = None, self.model.grid.keys_of(steps[:1])[0]
@@ -57,6 +60,15 @@ class Tracker:
     def nbytes(self) -> int:
         """Of the live state and its checkpoints."""
         return (1 + len(self._checkpoints)) * sum(array.nbytes for array in trees.flattened(self.state).values())
+
+    def _pass(self, rows: Rows, steps: Ints) -> tuple[Floats, Floats, bool]:
+        """Take the rows. Gives the scores and forecasts at `steps`, and whether an incident changed."""
+        scores, expected = np.empty((2, len(steps), len(self.model.settings.targets)))
+        eventful = False
+        for chunk, passage in passages(self.model, self.state, rows, self.state.last_step):
+            _copy_scores(chunk, passage, steps, scores, expected)
+            eventful |= passage.eventful
+        return scores, expected, eventful
 
     def _rewind(self, stored: Rows, first: int) -> Rows:
         """Bring the state to just before the step `first`, and give the rows from there on."""
@@ -97,9 +109,6 @@ class Tracker:
 
 
 def _copy_scores(chunk: Steps, passage: Passage, steps: Ints, scores: Floats, expected: Floats) -> None:
-    if len(steps) == len(chunk.numbers) == 1 and steps[0] == chunk.numbers[0]:
-        scores[:], expected[:] = passage.scores, passage.expected
-        return
     rows = slice(steps.searchsorted(chunk.numbers[0]), steps.searchsorted(chunk.numbers[-1], "right"))
     places = chunk.numbers.searchsorted(steps[rows])
     scores[rows], expected[rows] = passage.scores[places], passage.expected[places]

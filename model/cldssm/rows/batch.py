@@ -32,7 +32,7 @@ class Batch:
         return len(self.values)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rows:
     """Admitted rows, in the order of their distinct keys."""
 
@@ -56,8 +56,8 @@ class Rows:
 
     def last_with_target(self, targets: int) -> int | None:
         """The key of the last such row."""
-        if len(self.keys) and not math.isnan(self.values[-1, 0]):
-            return int(self.keys[-1])
+        if len(self.keys) and not math.isnan(self.values.item(-1, 0)):
+            return self.keys.item(-1)
         keys = self.keys[self.with_target(targets)]
         return int(keys[-1]) if len(keys) else None
 

@@ -53,7 +53,7 @@ class RowLog:
 
     @property
     def last_key(self) -> int | None:
-        return int(self.rows.keys[-1]) if len(self.rows) else self.past.last_key
+        return self.rows.keys.item(-1) if len(self.rows.keys) else self.past.last_key
 
     @property
     def origin(self) -> int | None:
@@ -76,8 +76,8 @@ class RowLog:
 
     def add(self, new: Rows) -> None:
         """Insert or replace rows. Views that were handed out earlier keep their values."""
-        count = len(self.rows)
-        if count and new.keys[0] <= self.rows.keys[-1]:
+        count = len(self.rows.keys)
+        if count and new.keys.item(0) <= self.rows.keys.item(-1):
             self._hold(concatenate([self.rows, new]))
             return
         end = count + len(new)
