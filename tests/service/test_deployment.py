@@ -18,15 +18,19 @@ from tests.support.processes import START_SECONDS, Process, free_port, options_a
 
 @pytest.fixture(scope="module")
 def compose(pytestconfig):
-    command = ["docker-compose", "--file", pytestconfig.rootpath / "docker-compose.yml", "config", "--format", "json"]
+    command = ["docker-compose", "--file", pytestconfig.rootpath / "docker-compose.yml", "--profile", "prometheus"]
+    command += ["config", "--format", "json"]
     return json.loads(subprocess.run(command, capture_output=True, check=True, env={"PATH": os.environ["PATH"]}).stdout)
 
 
-def test_the_compose_file_publishes_only_the_api_on_loopback(compose):
+def test_the_compose_file_publishes_only_on_loopback(compose):
     services = compose["services"]
     assert [(name, port["host_ip"]) for name in services for port in services[name].get("ports", [])] == [
-        ("api", "127.0.0.1")
+        ("api", "127.0.0.1"),
+        ("prometheus", "127.0.0.1"),
     ]
+    assert [name for name in services if not services[name].get("profiles")] == ["api", "redis", "worker"]
+    assert Path(services["prometheus"]["volumes"][0]["source"], "prometheus.yml").exists()
     assert services["redis"]["volumes"][0]["source"] in compose["volumes"]
     for build in (services["api"]["build"], services["worker"]["build"]):
         lines = [line.split() for line in Path(build["context"], build["dockerfile"]).read_text().splitlines()]

@@ -12,7 +12,7 @@ from cldssm.pipeline import prediction
 from cldssm.pipeline.effects import effects
 from cldssm.pipeline.model import Model
 from cldssm.pipeline.state import State
-from cldssm.questions.outlook import Outlook, Reading, path_count
+from cldssm.questions.outlook import USUAL_PATHS, Outlook, Reading, path_count
 from cldssm.questions.paths import LEVELS, Paths
 from cldssm.questions.question import Question
 from cldssm.questions.span import period_starts, wanted_steps
@@ -42,7 +42,7 @@ def answer(standpoint: Standpoint, question: Question) -> Forecast:
 class Inquiry:
     """A question placed on one stream's steps and targets, so that its size is known before it is answered."""
 
-    def __init__(self, standpoint: Standpoint, question: Question) -> None:
+    def __init__(self, standpoint: Standpoint, question: Question, usual_paths: int = USUAL_PATHS) -> None:
         model, state, origin, timed, self._ready, planned = standpoint
         settings, grid = model.settings, model.grid
         if question.context is not None:
@@ -62,7 +62,7 @@ class Inquiry:
         self._controls = future_controls(question.controls, planned, self._steps, grid, settings, self._skipped)
         self._readings = self._counter_readings() if settings.counters else {}
         draws = self._readings or question.samples or question.aggregate or question.has_threshold
-        self._paths = path_count(question, len(self._steps), len(self._targets)) if draws else 0
+        self._paths = path_count(question, len(self._steps), len(self._targets), usual_paths) if draws else 0
 
     @property
     def values(self) -> int:

@@ -37,7 +37,7 @@ def _as_readings(rises: Floats, start: float, lowest: float, highest: float) -> 
             rises[step, path] = lowest if totals[path] < lowest else highest if totals[path] > highest else totals[path]
 
 
-def path_count(question: Question, steps: int, targets: int) -> int:
+def path_count(question: Question, steps: int, targets: int, usual: int) -> int:
     """How many paths a summary rests on: more for a far quantile, and fewer where the limit allows no more."""
     allowed, needed = MAX_PATH_VALUES // (steps * targets), max(question.samples or 0, FEWEST_PATHS)
     if needed > allowed:
@@ -47,8 +47,8 @@ def path_count(question: Question, steps: int, targets: int) -> int:
         )
     tail = min((min(level, 1 - level) for level in question.levels), default=1)
     # Without an aggregate or a threshold, only a counter's quantiles need paths, and those are sorted at every step.
-    usual = USUAL_PATHS if question.aggregate or question.has_threshold else USUAL_PATHS // 2
-    return int(min(max(usual, _PATHS_IN_A_TAIL / tail), MAX_SUMMARY_PATHS, allowed))
+    usual = usual if question.aggregate or question.has_threshold else usual // 2
+    return int(min(max(usual, FEWEST_PATHS, _PATHS_IN_A_TAIL / tail), MAX_SUMMARY_PATHS, allowed))
 
 
 @dataclass(frozen=True)

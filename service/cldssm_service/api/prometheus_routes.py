@@ -24,7 +24,7 @@ from cldssm_service.streams.names import LONGEST_NAME
 from cldssm_service.streams.telemetry import report_faults, write_series
 
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
-SHARE_OF_TIMEOUT = 0.7  # the rest is for sending the answer
+SHARE_OF_TIMEOUT = 0.85  # the rest is for sending the answer
 
 router = APIRouter(tags=["prometheus"])
 

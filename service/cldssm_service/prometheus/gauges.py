@@ -31,8 +31,8 @@ GAUGES = {
 OUR_LABELS = frozenset(("stream", "metric", "target", "quantile", "lead", "above", "below"))
 
 
-async def lines_of(live: Live, question: Question) -> Lines:
-    inquiry = Inquiry(live.forecaster.standpoint(await live.planned_controls()), question)
+async def lines_of(live: Live, question: Question, paths: int) -> Lines:
+    inquiry = Inquiry(live.forecaster.standpoint(await live.planned_controls()), question, paths)
     Allowance().take(inquiry.values)
     lines = dict.fromkeys(GAUGES, "")
     for gauge, labels, value in _samples(live, question, await offload(inquiry.work, inquiry.answer)):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cachetools import TTLCache
 
+from cldssm.questions.outlook import USUAL_PATHS
 from cldssm.questions.question import Question
 from cldssm_service.errors import TooLargeError
 from cldssm_service.limits import MAX_SCRAPE_MEBIBYTES, MEBIBYTE
@@ -16,6 +17,7 @@ from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live
 
 AT_ONCE = 25
+PATHS_IN_A_SCRAPE = 1_000_000
 REMEMBERED_SCRAPES = 16
 REMEMBERED_SECONDS = 3600
 
@@ -43,10 +45,12 @@ class Scrapes:
         async def look(live: Live) -> _Look:
             earlier, stamp = looks[live.stored.name], live.stored.stamp
             await asyncio.sleep(0)  # requests for other streams go on
-            return _Look(began, stamp, earlier.lines if earlier.stamp == stamp else await lines_of(live, question))
+            lines = earlier.lines if earlier.stamp == stamp else await lines_of(live, question, paths)
+            return _Look(began, stamp, lines)
 
         began, remembered, size = time.monotonic(), self._looks.pop(query, {}), 0
         looks = self._looks[query] = {name: remembered.get(name, _NEVER) for name in names}
+        paths = min(USUAL_PATHS, PATHS_IN_A_SCRAPE // max(len(names), 1))
         waiting = sorted(names, key=lambda name: looks[name].at)
         for start in range(0, len(waiting), AT_ONCE):
             seen = await self._streams.visit(chunk := waiting[start : start + AT_ONCE], look)
