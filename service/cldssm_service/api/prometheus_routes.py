@@ -6,7 +6,6 @@ import time
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from cldssm.errors import InvalidInputError
@@ -23,6 +22,7 @@ from cldssm_service.streams.listing import matching_names
 from cldssm_service.streams.names import LONGEST_NAME
 from cldssm_service.streams.telemetry import report_faults, write_series
 
+BODY_TYPES = ("application/x-protobuf", "application/octet-stream")
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 SHARE_OF_TIMEOUT = 0.85  # the rest is for sending the answer
 
@@ -39,7 +39,7 @@ class ScrapeQuery(Strict):
     shards: int = Field(1, ge=1, description="The modulus for `shard`.")
 
 
-@router.post(REMOTE_WRITE_PATH, status_code=204, openapi_extra=takes(None, "application/x-protobuf"))
+@router.post(REMOTE_WRITE_PATH, status_code=204, openapi_extra=takes(None, *BODY_TYPES))
 async def remote_write(request: Request) -> None:
     """Prometheus remote write 1.0: one stream for each series. A 400 for invalid series has written the valid ones."""
     streams = streams_of(request)
@@ -59,7 +59,7 @@ def _check_protocol(request: Request) -> None:
         raise UnsupportedTypeError("send remote write 1.0: a prometheus.WriteRequest, with Content-Encoding: snappy")
 
 
-@router.get("/metrics/forecasts", response_class=PlainTextResponse)
+@router.get("/metrics/forecasts", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def forecast_metrics(
     request: Request,
     query: Annotated[ScrapeQuery, Query()],
