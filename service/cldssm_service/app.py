@@ -23,7 +23,7 @@ from cldssm_service.api.problems import HANDLED, Problem, answer_error, route_of
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import ForbiddenError, UnauthorizedError
 from cldssm_service.prometheus.scrape import Scrapes
-from cldssm_service.streams.cache import Streams
+from cldssm_service.streams.streams import Streams
 
 ROUTES = (
     ingest_routes,

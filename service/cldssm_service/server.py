@@ -17,8 +17,8 @@ from cldssm_service.config import ServerConfig
 from cldssm_service.errors import StartupError
 from cldssm_service.logs import configure_logging
 from cldssm_service.store import open_store
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.creation import with_defaults
+from cldssm_service.streams.streams import Streams
 from cldssm_service.warming import warm_process
 from cldssm_service.worker.child import child_worker
 

@@ -8,7 +8,7 @@ import httpx
 from cldssm_service.app import create_app
 from cldssm_service.config import ServerConfig
 from cldssm_service.store import open_store
-from cldssm_service.streams.cache import Streams
+from cldssm_service.streams.streams import Streams
 from cldssm_service.worker.job import learn_next
 from tests.support.processes import TINY_TRAINING
 

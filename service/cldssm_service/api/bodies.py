@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 from cldssm.errors import InvalidInputError
 from cldssm_service.errors import TooLargeError
 from cldssm_service.limits import MAX_BODY_VALUES, MEBIBYTE
-from cldssm_service.streams.cache import Streams
+from cldssm_service.streams.streams import Streams
 from cldssm_service.unpacking import gunzip
 
 VALUES_PER_CONTAINER = 2  # an empty list or object takes as much memory as two numbers

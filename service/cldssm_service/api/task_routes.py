@@ -10,10 +10,10 @@ from cldssm_service.api.batches import Outcome, Outcomes, outcome
 from cldssm_service.api.bodies import read_json, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import Addressed, BatchWaitQuery, CloseBatch, WaitQuery
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.closing import close_task
 from cldssm_service.streams.jobs import await_job, list_jobs, show_job
 from cldssm_service.streams.repairs import discard_task, retry_task
+from cldssm_service.streams.streams import Streams
 from cldssm_service.streams.together import each
 
 router = APIRouter(tags=["tasks"])

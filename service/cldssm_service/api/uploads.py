@@ -8,11 +8,11 @@ from cldssm.settings import Settings
 from cldssm_service import limits
 from cldssm_service.api.requests import CsvQuery, IngestQuery, TableQuery
 from cldssm_service.errors import NotFoundError, TooLargeError
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.ingest import Ingest
 from cldssm_service.streams.names import checked_name
 from cldssm_service.streams.reporting import Remarks
 from cldssm_service.streams.stored import Stored
+from cldssm_service.streams.streams import Streams
 from cldssm_service.tables import Table, TableFile, TableOptions
 
 UNPACKED_PER_BYTE = 4  # Excel and Parquet files are compressed
@@ -35,7 +35,7 @@ async def read_upload(streams: Streams, content: bytes, query: CsvQuery) -> tupl
     else:
         given, suggested = read, known.model_dump(include={"timezone", "step"}) if known else {}
     given |= {"timezone": query.timezone, "step": query.step}
-    shared = options_of(query) | {
+    shared: dict[str, Any] = options_of(query) | {
         "settings": {key: value for key, value in given.items() if value},
         "suggested": suggested,
         "file_options": query.model_dump(include={"stream", *TableQuery.model_fields}, exclude_defaults=True),

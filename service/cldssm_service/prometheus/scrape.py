@@ -13,8 +13,8 @@ from cldssm_service.errors import TooLargeError
 from cldssm_service.limits import MAX_SCRAPE_MEBIBYTES, MEBIBYTE
 from cldssm_service.prometheus.gauges import SCRAPED, Lines, line, lines_of, page
 from cldssm_service.store.base import Stamp
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live
+from cldssm_service.streams.streams import Streams
 
 AT_ONCE = 25
 PATHS_IN_A_SCRAPE = 1_000_000

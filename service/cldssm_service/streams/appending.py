@@ -21,15 +21,15 @@ from cldssm.rows.clocks import is_ahead
 from cldssm_service import metrics
 from cldssm_service.offload import INLINE_VALUES
 from cldssm_service.store.base import Change, Commit
-from cldssm_service.streams.cache import Streams
+from cldssm_service.streams.cache import Head, head_of
 from cldssm_service.streams.closing import close_due, due_ends, now
 from cldssm_service.streams.entries import encode_rows
 from cldssm_service.streams.ingest import backlog_refusal
 from cldssm_service.streams.live import Live
-from cldssm_service.streams.memory import Head, head_of
 from cldssm_service.streams.record import decode_record
 from cldssm_service.streams.series import Series
 from cldssm_service.streams.stored import Stored, decoded
+from cldssm_service.streams.streams import Streams
 from cldssm_service.streams.together import each
 
 MOST_VALUES = 20_000  # that the models go through on the event loop in one go

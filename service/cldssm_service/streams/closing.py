@@ -9,10 +9,10 @@ import numpy as np
 from cldssm.arrays import Ints
 from cldssm.limits import MIN_TASK_ROWS
 from cldssm_service import answers, limits
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.jobs import show_job
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import Job, Record, Span
+from cldssm_service.streams.streams import Streams
 
 
 def now() -> int:

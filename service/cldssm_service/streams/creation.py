@@ -8,11 +8,11 @@ from cldssm.errors import ConflictError
 from cldssm.rows.batch import Rows
 from cldssm.settings import Settings
 from cldssm_service.config import ServerConfig, StreamRule
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live, replay
 from cldssm_service.streams.names import matcher
 from cldssm_service.streams.record import Record, Version, new_key
 from cldssm_service.streams.stored import Stored, retrying
+from cldssm_service.streams.streams import Streams
 
 Given = dict[str, Any]
 

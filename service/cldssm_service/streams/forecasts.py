@@ -19,12 +19,12 @@ from cldssm_service import limits
 from cldssm_service.answers import Time, UnusedRow
 from cldssm_service.answers.forecasts import ControlsReport, ForecastAnswer
 from cldssm_service.offload import offload
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.entries import encode_rows
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import new_key
 from cldssm_service.streams.reporting import nothing_usable
 from cldssm_service.streams.showing import show_times
+from cldssm_service.streams.streams import Streams
 
 REMEMBERED_VALUES = 4000
 

@@ -7,9 +7,9 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.errors import InvalidInputError
 from cldssm_service.answers import History, Trace
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.showing import show_anomalies, show_times
+from cldssm_service.streams.streams import Streams
 
 
 async def history(streams: Streams, name: str, targets: list[str], points: int) -> History:

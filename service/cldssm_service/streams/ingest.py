@@ -19,13 +19,13 @@ from cldssm_service.answers import IngestReport
 from cldssm_service.errors import BacklogFullError
 from cldssm_service.offload import offload
 from cldssm_service.streams import closing, creation
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.jobs import show_job
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.receipts import Idempotency, Taken, taken_earlier
 from cldssm_service.streams.record import Record, Span, Upload
 from cldssm_service.streams.reporting import Remarks, as_repeat, nothing_usable, report_of, with_sample
 from cldssm_service.streams.showing import show_anomalies
+from cldssm_service.streams.streams import Streams
 
 SPARE_LOG_ROWS = 4096
 

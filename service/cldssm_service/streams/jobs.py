@@ -6,10 +6,10 @@ import time
 import orjson
 
 from cldssm_service import answers
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.record import Job
 from cldssm_service.streams.showing import show_time
 from cldssm_service.streams.stored import Stored, no_such_stream, retrying
+from cldssm_service.streams.streams import Streams
 
 POLL_SECONDS = 0.05
 

@@ -14,7 +14,6 @@ from cldssm.time.durations import SECOND
 from cldssm_service.answers import StreamInfo
 from cldssm_service.answers.streams import KeptVersion, Undoable
 from cldssm_service.streams import creation, lineage
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.closing import now
 from cldssm_service.streams.listing import summary_fields
 from cldssm_service.streams.live import Live, stored_rows
@@ -23,6 +22,7 @@ from cldssm_service.streams.record import Record, Version
 from cldssm_service.streams.showing import show_time
 from cldssm_service.streams.signs import skill_of
 from cldssm_service.streams.stored import no_such_stream
+from cldssm_service.streams.streams import Streams
 
 
 async def put_stream(streams: Streams, name: str, given: dict[str, Any], like: str | None) -> bool:

@@ -12,11 +12,11 @@ from cldssm.errors import InvalidInputError
 from cldssm.time.durations import MINUTE
 from cldssm_service.answers import StreamList, StreamSummary
 from cldssm_service.answers.streams import Concern
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.closing import now
 from cldssm_service.streams.names import matcher
 from cldssm_service.streams.showing import show_time
 from cldssm_service.streams.signs import SIGNS, Signs
+from cldssm_service.streams.streams import Streams
 
 Order = Literal["name", "attention", "skill", "last_time"]
 Outline = dict[str, Any]

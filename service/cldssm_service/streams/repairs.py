@@ -10,13 +10,13 @@ from cldssm.rows.holds import SHORTEST_HOLD, Hold, Holds
 from cldssm.rows.intake import read_rows
 from cldssm_service.answers import Withdrawal
 from cldssm_service.streams import lineage
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.entries import without
 from cldssm_service.streams.incidents import withdrawn_incidents
 from cldssm_service.streams.migration import BEFORE_ALL
 from cldssm_service.streams.receipts import with_removal
 from cldssm_service.streams.record import Job, Record, Span
 from cldssm_service.streams.stored import Result, Stored, retrying
+from cldssm_service.streams.streams import Streams
 
 
 async def withdraw_rows(streams: Streams, name: str, first: str | None, last: str | None) -> Withdrawal:

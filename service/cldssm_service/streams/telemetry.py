@@ -13,7 +13,6 @@ from cldssm.settings import Settings
 from cldssm_service import limits, metrics
 from cldssm_service.errors import BacklogFullError, NotFoundError, UnavailableError
 from cldssm_service.streams.appending import append_next_rows
-from cldssm_service.streams.cache import AT_ONCE, Streams
 from cldssm_service.streams.creation import rule_for
 from cldssm_service.streams.ingest import Ingest, ingest
 from cldssm_service.streams.lifecycle import reconfigure
@@ -22,6 +21,7 @@ from cldssm_service.streams.migration import BEFORE_ALL
 from cldssm_service.streams.record import Faults
 from cldssm_service.streams.series import Series
 from cldssm_service.streams.stored import Stored, retrying
+from cldssm_service.streams.streams import AT_ONCE, Streams
 from cldssm_service.streams.together import each
 
 LONGEST_FAULT = 300

@@ -16,12 +16,12 @@ from cldssm.rows.batch import Rows
 from cldssm.storage.archive import FORMAT_VERSION
 from cldssm_service.errors import TooLargeError
 from cldssm_service.limits import MEBIBYTE
-from cldssm_service.streams.cache import Streams
 from cldssm_service.streams.entries import decode_rows, encode_rows
 from cldssm_service.streams.incidents import Changes, decode_all, encode_all, published_of
 from cldssm_service.streams.live import replay
 from cldssm_service.streams.record import Record, decode_record
 from cldssm_service.streams.stored import StaleError, Stored, retrying
+from cldssm_service.streams.streams import Streams
 
 SIGNATURE = b"cldssm stream\n"
 RECORD, LOG, INCIDENTS = "record", "log", "incidents"
