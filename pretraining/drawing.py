@@ -38,7 +38,7 @@ def _examples(random: np.random.Generator, series: Simulated, weights: Weights) 
         if np.isnan(target[origin - 1]):
             continue
         model.advance(state, Steps(np.arange(done, origin), values[done:origin]))
-        done, reach = origin, series.horizon * (random.uniform(1, 8) if random.random() < 0.05 else 1)
+        done, reach = origin, series.horizon * (random.uniform(1, 12) if random.random() < 0.06 else 1)
         if state.guard.unit[0] != 1:
             return
         leads = (min(reach, len(values) - origin) * random.random(LEADS) ** np.linspace(1, 1.8, LEADS)).astype(int)
@@ -59,7 +59,7 @@ def _model(series: Simulated, weights: Weights) -> Model:
 def _origins(random: np.random.Generator, series: Simulated) -> Ints:
     """Mostly late ones, since that is where streams spend their lives. A longer series has more."""
     rows = len(series.values)
-    count = round(1.1 * rows**0.38)
-    late = rows * random.uniform(0.25, 1, count)
+    count = round(0.6 * rows**0.45)
+    late = random.uniform(series.turn or rows / 4, rows, count)
     early = np.exp(random.uniform(0, np.log(rows), count))
     return np.unique(np.where(random.random(count) < 0.15, early, late).astype(np.int64).clip(1, rows - 1))

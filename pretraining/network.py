@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -36,26 +37,32 @@ class Network(nn.Module):
         self.head_up = nn.Linear(HEAD_WIDTH, INNER_WIDTH)
         self.head_down = nn.Linear(INNER_WIDTH, HEAD_WIDTH)
         self.head_out = nn.Linear(HEAD_WIDTH, n.OUTPUTS)
+        self.dropout = nn.Identity()
         with torch.no_grad():  # it starts as the plain weighting by errors
             self.head_out.weight *= 0.1
             self.head_out.bias.zero_()
             self.head_out.bias[n.REGARDS + e.LONG_RUN] = -4
             self.head_out.bias[n.REGARDS + e.SHORT_RUN] = -1
+            self.head_out.bias[n.BOLD] = 2
 
     def forward(self, batch: Examples) -> Tensor:
         """The knots (origin, lead, knot), not yet floored."""
-        trunk = self.trunk_out(self.trunk_middle(self.trunk_in(batch.trunk).relu()).relu())[:, None]
+        trunk = self.trunk_out(self.trunk_middle(self.trunk_in(self.dropout(batch.trunk)).relu()).relu())[:, None]
         gain, shift, logits = trunk.split([HEAD_WIDTH, HEAD_WIDTH, n.LEANS], -1)
         near = _squashed(batch.distances / 2)
-        units = (self.head_in(torch.cat([3 * near[..., : n.KNOWN], batch.inputs], -1)) * (1 + gain) + shift).relu()
+        boldness = 3 * batch.findings[:, None, e.BOLDNESS] * _squashed(batch.distances.abs() / n.BOLD_REACH)
+        inputs = torch.cat([3 * near[..., : n.KNOWN], batch.inputs, boldness.amax(-1, keepdim=True).relu()], -1)
+        units = (self.head_in(inputs) * (1 + gain) + shift).relu()
         outputs = self.head_out(units + self.head_down(self.head_up(units).relu()))
-        own, leans, regards, apart, gaps, form = outputs.split(
-            [n.LEANS, n.KNOWN, e.FINDINGS, 1, n.SHIFT - n.GAPS, 5], -1
+        edges = [n.LEANS, n.REGARDS, n.APART, n.BOLD, n.GAPS, *range(n.SHIFT, n.PAST + 2)]
+        own, leans, regards, apart, bold, gaps, offset, size, disagreement, track_record, proportion, past, _ = (
+            outputs.split(np.diff([0, *edges, n.OUTPUTS]).tolist(), -1)
         )
-        offset, size, disagreement, track_record, past = form.split(1, -1)
 
         regarded = (batch.bands[..., None] * regards[..., None, :]).flatten(-2) @ batch.findings
-        logits = (own + logits + regarded + apart * near.abs()).clamp(-n.LARGEST_LOGIT, n.LARGEST_LOGIT)
+        logits = (own + logits + regarded + apart * near.abs() + bold * boldness).clamp(
+            -n.LARGEST_LOGIT, n.LARGEST_LOGIT
+        )
         weights = logits.masked_fill(batch.absent, -1e9).softmax(-1)
         centre = (weights * batch.distances).sum(-1, keepdim=True)
         away = (batch.distances - centre).masked_fill(batch.absent, 0)
@@ -64,7 +71,9 @@ class Network(nn.Module):
         spread = (1 + _squashed(disagreement)) * (weights * away.abs()).sum(-1, keepdim=True) / 2
         size = (size + track_record * record).clamp(-9, 5).exp() * (1 + spread)
 
-        median = centre + 0.03 * n.LEAN_REACH * lean + size * offset
+        centre = centre + 0.03 * n.LEAN_REACH * lean
+        size = size * (1 + (1 + _squashed(proportion)) / 2 * (centre / (1 - batch.floor[..., None])).clamp(-0.98, 30))
+        median = centre + size * offset
         steps = nn.functional.pad(
             (torch.tensor(n.USUAL_GAPS, dtype=gaps.dtype) * gaps.clamp(-6, 4).exp()).cumsum(-1), (1, 0)
         )
@@ -72,6 +81,15 @@ class Network(nn.Module):
         distance = (median - batch.past[..., n.MEDIAN, None]) / 5
         share = (past - 3).clamp(-n.LARGEST_LOGIT, n.LARGEST_LOGIT).sigmoid() / (1 + distance**2)
         return torch.lerp(knots, batch.past, share)
+
+    @classmethod
+    def of(cls, weights: n.Weights) -> "Network":
+        network = cls()
+        for name, matrix in weights._asdict().items():
+            getattr(network, name).load_state_dict(
+                {"weight": torch.tensor(matrix[:, :-1]), "bias": torch.tensor(matrix[:, -1])}
+            )
+        return network
 
     def exported(self) -> n.Weights:
         layers = (getattr(self, name) for name in n.Weights._fields)

@@ -12,6 +12,8 @@ from pretraining.network import Examples, Network
 
 BATCH, LEARNING_RATE, WEIGHT_DECAY, WARM_STEPS = 128, 3e-3, 0.05, 200
 LEVELS = torch.tensor(QUANTILE_LEVELS, dtype=torch.float32)
+LARGE_LOSS, OWN = 8.0, 0.7
+SCORES = (LEVELS - 0.5).sign() / (len(LEVELS) - 1)
 
 
 def as_batch(examples: Arrays, rows: np.ndarray | slice = slice(None)) -> Examples:
@@ -20,12 +22,16 @@ def as_batch(examples: Arrays, rows: np.ndarray | slice = slice(None)) -> Exampl
 
 
 def loss_of(network: Network, batch: Examples) -> Tensor:
-    """A knot below the floor counts as lying on it, but is still drawn up by a truth above."""
+    """Each origin counts alike, however hard it is: its loss is in units that do not depend on its outcome.
+
+    A knot below the floor counts as lying on it, and is drawn back up a little so that it can learn again.
+    """
     knots, floor = network(batch), batch.floor[..., None]
     sunk = (floor - knots).relu()
     miss = batch.truth[..., None] - knots - sunk
-    losses = torch.maximum(LEVELS * miss, (LEVELS - 1) * miss) + 0.003 * sunk.clamp(max=5)
-    return (losses.mean(-1) * batch.weight).clamp(max=200).mean()
+    losses = (torch.maximum(LEVELS * miss, (LEVELS - 1) * miss) + 0.003 * sunk.clamp(max=5)).mean(-1) * batch.weight
+    width = ((knots + sunk) @ SCORES * batch.weight).detach().mean(-1, keepdim=True)
+    return (LARGE_LOSS * torch.log1p(losses / (OWN * width + 1 - OWN) / LARGE_LOSS)).mean()
 
 
 def trained(network: Network, examples: Arrays, steps: int, seed: int) -> Iterator[float]:

@@ -12,49 +12,13 @@ from pretraining.simulator import kinds as k
 from pretraining.simulator.parts import World, echoed
 
 Shares = dict[Callable[[World], k.Drawn], float]
-QUICK: Shares = {
-    k.mixture: 5,
-    k.server: 6,
-    k.load: 2,
-    k.household: 2.5,
-    k.filling: 1.3,
-    k.flows: 0.7,
-    k.market: 0.6,
-    k.machine: 1,
-    k.waves: 0.4,
-}
-HOURLY: Shares = QUICK | {k.load: 9, k.server: 1.5, k.spares: 0.5}
-DAILY: Shares = {
-    k.mixture: 6,
-    k.retail: 4.5,
-    k.load: 3,
-    k.spares: 1,
-    k.flows: 2,
-    k.market: 1,
-    k.filling: 0.6,
-    k.waves: 0.4,
-    k.business: 1.5,
-}
-WEEKLY: Shares = {
-    k.mixture: 4,
-    k.retail: 4,
-    k.business: 4.5,
-    k.waves: 1.5,
-    k.spares: 0.8,
-    k.market: 1,
-    k.filling: 0.3,
-    k.load: 1,
-}
-MONTHLY: Shares = {
-    k.business: 12,
-    k.mixture: 3.5,
-    k.spares: 2.5,
-    k.retail: 1,
-    k.market: 0.5,
-    k.filling: 0.4,
-    k.waves: 0.3,
-}
-YEARLY: Shares = {k.business: 8, k.mixture: 1, k.market: 0.5, k.spares: 0.3}
+ANY: Shares = {k.mixture: 5, k.textbook: 1.3, k.market: 0.9, k.filling: 1, k.occasions: 0.8}
+QUICK = ANY | {k.server: 6, k.load: 2, k.household: 2.5, k.filling: 2.5, k.flows: 0.7, k.machine: 1, k.waves: 0.4}
+HOURLY = QUICK | {k.load: 11, k.server: 1.5, k.spares: 0.5, k.filling: 1.2}
+DAILY = ANY | {k.retail: 4.5, k.load: 3, k.spares: 1, k.flows: 2, k.waves: 0.4, k.business: 1.5, k.occasions: 2}
+WEEKLY = ANY | {k.retail: 6, k.business: 5, k.waves: 1.5, k.spares: 0.8, k.load: 1, k.filling: 0.3}
+MONTHLY = ANY | {k.business: 15, k.spares: 3.5, k.retail: 1, k.waves: 0.3, k.filling: 0.4, k.occasions: 0.3}
+YEARLY: Shares = {k.business: 8, k.mixture: 1, k.market: 1, k.spares: 0.3}
 
 
 class Pace(NamedTuple):
@@ -87,6 +51,7 @@ class Simulated(NamedTuple):
     horizon: int
     cycles: list[float]  # what a close would find
     season: float
+    turn: int
 
 
 def simulate(random: np.random.Generator) -> Simulated:
@@ -97,12 +62,12 @@ def simulate(random: np.random.Generator) -> Simulated:
     target, controls = list(pace.kinds)[_pick(random, list(pace.kinds.values()))](world)
     values = np.column_stack([_with_mishaps(world, target), *controls])
     cycles = [world.own_cycle] if world.own_cycle and world.chance(0.8) else []
-    if rows > 200 and not cycles and world.chance(0.1):
-        cycles = [world.between(3, rows / 5)]  # a close may be wrong
+    if rows > 200 and not cycles and world.chance(0.15):  # a close may be wrong
+        cycles = [world.between(3, rows / 5) if world.chance(0.6) else max(world.season / random.integers(2, 30), 2)]
     if world.chance(0.05):  # without times
         grid, cycles = Grid(), [*[world.season] * (world.season >= 2 and world.chance(0.7)), *cycles]
     horizon = 200 if world.chance(0.1) else round(world.between(*pace.horizon))
-    return Simulated(grid, values, horizon, cycles, world.season)
+    return Simulated(grid, values, horizon, cycles, world.season, world.turn)
 
 
 def _pick(random: np.random.Generator, shares: list[float]) -> int:
@@ -111,7 +76,7 @@ def _pick(random: np.random.Generator, shares: list[float]) -> int:
 
 def _with_mishaps(world: World, values: Floats) -> Floats:
     positive, usual = (
-        not np.nanmin(values) < 0,
+        not (values < 0).any(),
         np.nanmean(np.abs(np.diff(values)), where=~np.isnan(np.diff(values)))
         if np.isfinite(np.diff(values)).any()
         else 0.0,
@@ -126,11 +91,21 @@ def _with_mishaps(world: World, values: Floats) -> Floats:
         values = values * np.where(
             world.windows(world.between(0.005, 0.06), world.between(1, 30)), world.random.choice([0, 0.5]), 1
         )
+    if world.chance(0.08):  # a stuck sensor, or a hole that was filled with a line
+        kept = ~world.windows(world.between(0.02, 0.3), world.between(3, max(world.rows / 8, 4))) | (
+            np.arange(world.rows) == 0
+        )
+        rows = np.flatnonzero(kept)
+        values = (
+            values[rows[np.cumsum(kept) - 1]]
+            if world.chance(0.6)
+            else np.interp(np.arange(world.rows), rows, values[rows])
+        )
     if world.chance(0.06):
         values = values * np.where(np.arange(world.rows) > world.rows * world.random.random(), world.between(0.3, 3), 1)
     if world.chance(0.15):
         values = np.where(
-            world.windows(world.between(0.005, 0.25), world.between(1, max(world.rows / 30, 2))), np.nan, values
+            world.windows(world.between(0.005, 0.4), world.between(0.5, max(world.rows / 30, 2))), np.nan, values
         )
     values = np.maximum(values, 0) if positive else values
     return np.round(values) if whole else values

@@ -66,11 +66,11 @@ def business(world: World) -> Drawn:
     """Sales, output and prices at slow steps: growth, booms and breaks, with a season in proportion."""
     random, years = world.random, max(world.step_days, 7) / YEAR
     heavy, unrest = world.chance(0.6), world.between(0.01, 0.25)
-    growth = world.chance(0.85) * random.normal(0.04, 0.05) + unrest * world.between(0.05, 0.8) * world.wander(
-        world.between(0.3, 15) / years
-    )
-    if world.chance(0.25):
-        growth += world.between(0.02, 0.15) * world.spells(world.between(2, 15) / years)
+    growth = world.chance(0.8) * random.normal(0.03, 0.045) * world.random.choice(
+        [1, 1, 1, 1, 1, 1, 1, 5]
+    ) + unrest * world.between(0.08, 1.2) * world.wander(world.between(0.3, 15) / years)
+    if world.chance(0.45):
+        growth += world.between(0.015, 0.15) * world.spells(world.between(2, 15) / years)
     shocks = world.noise(heavy) * np.exp(random.uniform(0, 0.5) * world.wander(world.between(0.3, 5) / years))
     logs = np.cumsum(growth * years + unrest * world.between(0.1, 1) * np.sqrt(years) * shocks)
     logs += unrest * world.between(0.05, 1) * world.wander(world.between(0.1, 3) / years, heavy)
@@ -78,6 +78,13 @@ def business(world: World) -> Drawn:
         logs += unrest * world.between(0.2, 1.5) * world.swing(max(world.between(2.5, 10) / years, 3))
     if world.chance(0.2):
         logs += world.between(0.03, 0.4) * world.spells(world.rows * world.between(0.2, 1))
+    if world.chance(0.25):  # a boom or a slump, which passes
+        logs += (
+            unrest
+            * world.between(1, 6)
+            * random.normal(-0.3, 1)
+            * smoothed(world.windows(0.12, 1.5 / years) * 1.0, 0.4 / years)
+        )
     logs *= min(1, 4 / (np.ptp(logs) + 1e-9))
     season = p.seasons(world, 0.4) * world.chance(0.65)
     noise = unrest * world.between(0.03, 1.5) * p.jitter(world, 0.3 * season)
@@ -104,11 +111,19 @@ def load(world: World) -> Drawn:
     rest = world.between(0.02, 0.5) * world.wander(day * world.between(0.1, 10)) + world.between(
         0.01, 0.3
     ) * world.drift(day * world.between(0.1, 1))
+    # The weather also stretches each day's shape, and moves weight between its peaks.
+    mood = standardised(smoothed(world.drift(day * world.between(1, 5)), day / 3))
+    rest += (
+        world.between(0.05, 0.4)
+        * mood
+        * (season + world.random.normal(0, 1.5) + world.random.random() * world.cycle(max(world.season, 2), 0.1))
+    )
+    rest += world.between(0.02, 0.2) * standardised(smoothed(world.wander(max(day / 12, 0.5)), max(day / 12, 0.3)))
     values = (
         season
         + pull
         + rest
-        + world.between(0.005, 0.3) * p.jitter(world, season)
+        + world.between(0.003, 0.2) * p.jitter(world, season)
         + world.chance(0.3) * 0.3 * p.trend(world)
     )
     if world.chance(0.15):
@@ -176,11 +191,15 @@ def server(world: World) -> Drawn:
 def filling(world: World) -> Drawn:
     """Disks, queues and meters: ramps that start and stop, running totals, and sawteeth."""
     kind, rows = world.random.random(), world.rows
-    if kind < 0.4:
+    if kind < 0.5:
         slopes = world.spells(rows * world.between(0.08, 0.7))
-        values = np.cumsum(np.maximum(slopes, 0) if world.chance(0.6) else slopes + 0.5)
-        return values + world.between(0.02, 10) * world.noise() + rows * world.between(0.1, 10), []
-    if kind < 0.8:
+        if world.chance(0.4):  # one ramp, late in a flat series
+            slopes = 1.0 * (np.arange(rows) > rows - world.between(20, max(rows / 2, 21)))
+            world.turn = int(slopes.argmax())
+        slopes = np.maximum(slopes, 0) if world.chance(0.7) else slopes - 0.3
+        values = np.cumsum(slopes * (1 + world.chance(0.4) * world.between(0.05, 0.5) * world.noise()))
+        return values + world.chance(0.8) * world.between(0.02, 5) * world.noise() + rows * world.between(0.1, 10), []
+    if kind < 0.85:
         rises = np.abs((household, load, mixture)[world.random.integers(3) if world.sub_daily else 2](world)[0])
         values = np.cumsum(rises * (np.arange(rows) > rows * world.random.random() * world.chance(0.3)))
         if world.chance(0.2):
@@ -268,6 +287,48 @@ def waves(world: World) -> Drawn:
     values = np.maximum(surge - 0.05, 0) if world.sub_daily and world.chance(0.6) else surge + base
     logs = world.between(0.03, 0.4) * world.wander(world.between(2, 30)) + world.between(0.01, 0.15) * world.noise()
     return values * np.exp(logs + world.chance(0.5) * 0.3 * p.trend(world)), []
+
+
+def occasions(world: World) -> Drawn:
+    """A calm series but for rare, large and regular events: dates, jobs, or a control that announces them."""
+    random, rows = world.random, world.rows
+    kind, controls = random.random(), []
+    if kind < 0.45 or world.season < 4:
+        on = world.windows(world.between(0.008, 0.15), world.between(1, max(1 / world.step_days, 1.5)))
+        controls = [on * 1.0, _control(world)][: 1 + world.chance(0.3)]
+    elif world.step_days == 1 and kind < 0.9:
+        month, day = p.months_and_days(world)
+        on = (
+            day == random.choice([0, 0, 14, 27])
+            if world.chance(0.4)
+            else (random.random((12, 31)) < world.between(0.01, 0.05))[month, day]
+        )
+    else:
+        length = round(world.season) * (7 if world.step_days >= 1 / 24 and world.sub_daily and world.chance(0.3) else 1)
+        on = (np.arange(rows) + random.integers(length)) % length < world.between(1, max(length / 15, 1.1))
+    noise = world.between(0.01, 0.25)
+    factor = world.between(1.5, 10) if world.chance(0.6) else random.choice([0, 0, 0.1, 0.3, 0.6])
+    logs = noise * (world.noise() + world.chance(0.6) * world.between(0.3, 4) * p.level(world))
+    logs += world.chance(0.5) * world.between(0.02, 0.3) * p.seasons(world, 0.1)
+    return np.exp(logs) * np.where(on, factor * np.exp(world.between(0.01, 0.2) * world.noise()), 1), controls
+
+
+def textbook(world: World) -> Drawn:
+    """Plain noise, a walk, an autoregression, a line or a sine, with nothing else going on."""
+    kind, noise = (
+        world.random.random(),
+        world.noise() if world.chance(0.7) else world.random.exponential(size=world.rows),
+    )
+    values = noise if kind < 0.55 else np.cumsum(world.noise()) if kind < 0.8 else world.wander(world.between(1, 50))
+    if world.season >= 2 and world.chance(0.45):
+        shape = (
+            world.shape(world.season) if world.chance(0.5) else np.sin(np.linspace(0, 2 * np.pi, 200, endpoint=False))
+        )
+        values = values + world.between(1, 50) * world.repeated(shape, world.season, world.random.integers(1000))
+    values = values + world.chance(0.2) * world.random.normal(0.5, 1) * world.between(0.01, 3) * np.arange(world.rows)
+    if world.chance(0.15):
+        values = values + world.between(3, 300) * world.spells(world.rows / 2)
+    return values + world.chance(0.7) * np.ptp(values) * world.between(0.7, 30), []
 
 
 def market(world: World) -> Drawn:

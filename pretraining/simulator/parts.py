@@ -20,6 +20,7 @@ class World:
     days: Floats  # since 1970
     step_days: float
     own_cycle: float = 0.0  # the length in steps of a cycle that no calendar has, if a part has made one
+    turn: int = 0  # the row at which the series changed, if a part wants origins after it
 
     @cached_property
     def rows(self) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cldssm.arrays import Floats
+from cldssm.arrays import Floats, Ints
 from pretraining.simulator.parts import YEAR, World, smoothed, standardised
 
 
@@ -46,10 +46,14 @@ def _days_and_weeks(world: World, unrest: float) -> Floats:
     return values
 
 
+def months_and_days(world: World) -> tuple[Ints, Ints]:
+    dates = np.floor(world.days + 1e-7).astype("M8[D]")
+    return dates.astype("M8[M]").astype(int) % 12, (dates - dates.astype("M8[M]")).astype(int)
+
+
 def _dates(world: World) -> Floats:
     """Days of the month, and dates of the year, that stand out."""
-    dates, random = np.floor(world.days + 1e-7).astype("M8[D]"), world.random
-    in_month, month = (dates - dates.astype("M8[M]")).astype(int), dates.astype("M8[M]").astype(int) % 12
+    random, (month, in_month) = world.random, months_and_days(world)
     values = np.zeros(world.rows)
     if world.chance(0.15):
         values += 2 * np.exp(-np.abs(in_month - random.choice([0, 0, 14, 24])) / world.between(0.1, 4))

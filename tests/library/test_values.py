@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from cldssm.screen import guard
 from tests.library.series import DECILES, daily_wave, error, forecaster, frame, observed
 
 
@@ -45,7 +46,7 @@ def test_accuracy_does_not_depend_on_level_or_unit(level, unit):
 def test_the_first_rows_give_wide_intervals(values):
     forecast = observed(values).forecast(200)
     assert forecast.status == "warming_up"
-    assert np.abs(forecast.mean - 10).max() < 3
+    assert np.abs(forecast.quantiles[:, 0, 1] - 10).max() < 3
     assert (forecast.quantiles[:, 0, 2] - forecast.quantiles[:, 0, 0]).min() > 3
 
 
@@ -58,7 +59,8 @@ def test_missing_values_are_skipped_and_not_read_as_zero():
     model.observe(table[300:600])
     forecast = model.forecast(24)
     assert error(forecast, values[600:]) < 0.7
-    assert np.isfinite(forecast.quantiles).all()
+    assert np.isfinite(forecast.quantiles[:, 0]).all()
+    assert np.isnan(forecast.quantiles[:, 1]).all()
 
 
 @pytest.mark.parametrize("place", [400, 599])
@@ -112,6 +114,7 @@ def test_a_counter_goes_on_rising_from_its_last_reading_after_a_reset():
 @given(st.lists(st.tuples(st.floats(-1e100, 1e100) | st.none(), st.integers(1, 30)), min_size=1, max_size=12))
 def test_any_values_give_a_finite_and_ordered_forecast(runs):
     values = [value for value, length in runs for _ in range(length)]
+    assume(any(value is not None for value in values))
     model = observed([{"x": x, "u": u} for x, u in zip(values, values[::-1], strict=True)], controls=["u"])
     for _ in range(2):
         forecast = model.forecast(50, DECILES)
@@ -119,3 +122,10 @@ def test_any_values_give_a_finite_and_ordered_forecast(runs):
         assert np.isfinite(forecast.quantiles).all()
         assert (np.diff(forecast.quantiles) >= 0).all()
         model.consolidate()
+
+
+def test_a_sunrise_is_no_change_of_unit():
+    sunshine = np.array([0.1, 0.11] * 15 + [1, 3, 8, 20, 50, 80, 100, 120] + [130] * 20)
+    state = guard.Guard.blank(1)
+    whole, *_ = guard.screen(state, np.arange(len(sunshine)), sunshine[:, None].copy())
+    np.testing.assert_array_equal(whole[:, 0], sunshine)

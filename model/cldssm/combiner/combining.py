@@ -20,7 +20,7 @@ from cldssm.members.filters.offer import CANDIDATES, CENTRE, FLOOR, SCALE, Offer
 from cldssm.members.filters.state import KNOTS
 from cldssm.time.lanes import CHECKS
 
-TAIL_BEND = 0.15
+TAIL_BEND = 0.05
 
 
 class Brief(NamedTuple):

@@ -17,14 +17,15 @@ BANDS = 4
 CHECKS_A_BAND = CHECKS // BANDS
 LONG, SHORT, RECENT = 240.0, 20.0, 12.0  # memories, in checks; the last pools all bands
 DOUBT = 2.0  # checks at which a candidate did as the reference did, before any was made
-LARGEST_ERROR = 12.0  # usual errors
+LARGEST_ERROR, FAR = 12.0, 4.0  # usual errors
+BOLD_MEMORY = 20.0  # departures
 
 # Sums for each band and candidate. A pull is how far the candidate lay from the reference, on the side of the truth.
 OWN, REFERRED, OWN_SHORT, REFERRED_SHORT, PULL, DISTANCE, COUNT, SUMS = range(8)
 # Means of the reference's error in each band, in scales
 CHECKED, USUAL, USUAL_SHORT, BIAS, USUALS = range(5)
-# The findings on each candidate, which the network gets
-LONG_RUN, SHORT_RUN, RECENT_RUN, LEANING, EXPERIENCE, FINDINGS = range(6)
+# The findings on each candidate. Boldness is how often it was right when it lay far from the reference.
+LONG_RUN, SHORT_RUN, RECENT_RUN, LEANING, EXPERIENCE, BOLDNESS, FINDINGS = range(7)
 # The rows of a block's context. Its unit is what the network measures in, and the last rows interpolate the bands.
 REFERENCE, UNIT, FIRST_USUAL = range(3)
 BEYOND = FIRST_USUAL + USUALS
@@ -33,14 +34,17 @@ CONTEXT = FIRST_BAND + BANDS
 
 
 @helper
-def add_check(sums: Floats, usuals: Floats, band: int, candidates: Floats, reference: float, truth: float) -> None:
-    """`sums` (band, sum, candidate) has one more band, for the recent checks."""
+def add_check(
+    sums: Floats, usuals: Floats, band: int, candidates: Floats, reference: float, truth: float, shrink: float
+) -> None:
+    """`sums` (band, sum, candidate) has one more band, for all leads. `shrink` converts to the present scale."""
     means, own, recent = usuals[band], sums[band], sums[BANDS]
     miss, usual = truth - reference, (means[USUAL] + means[USUAL_SHORT]) / 2 + 0.05 if means[CHECKED] else 3.0
     unit = np.float32(1 / max(usual, abs(miss) / LARGEST_ERROR))
     referred, side, actual = np.float32(abs(miss) * unit), np.float32(np.sign(miss)), np.float32(truth)
     long, short, latest = np.float32(1 - 1 / LONG), np.float32(1 - 1 / SHORT), np.float32(1 - 1 / RECENT)
     largest, centre = np.float32(2 * LARGEST_ERROR), np.float32(reference)
+    far, missed = np.float32(1 / (FAR * usual)), np.float32(miss)
     for k in range(len(candidates)):
         value = candidates[k]
         if np.isnan(value):
@@ -52,8 +56,16 @@ def add_check(sums: Floats, usuals: Floats, band: int, candidates: Floats, refer
         own[PULL, k], own[DISTANCE, k] = long * own[PULL, k] + side * away, long * own[DISTANCE, k] + abs(away)
         own[COUNT, k] = long * own[COUNT, k] + np.float32(1)
         recent[OWN, k], recent[REFERRED, k] = latest * recent[OWN, k] + error, latest * recent[REFERRED, k] + referred
+        bold = min(abs(value - centre) * far, largest) ** 4
+        bold /= np.float32(1) + bold
+        if bold > 0.01:
+            right, keep = min(max(missed / (value - centre), np.float32(-0.5)), np.float32(1)), 1 - bold / BOLD_MEMORY
+            recent[PULL, k], recent[DISTANCE, k] = (
+                keep * recent[PULL, k] + bold * right,
+                keep * recent[DISTANCE, k] + bold,
+            )
     means[CHECKED] += 1
-    size, young = min(abs(miss), LARGEST_ERROR * usual), (means[CHECKED] + 1) / 2  # the first errors soon fade
+    size, young = min(abs(miss) * shrink, LARGEST_ERROR * usual), (means[CHECKED] + 1) / 2  # the first errors soon fade
     means[USUAL] += (size - means[USUAL]) / min(young, LONG)
     means[USUAL_SHORT] += (size - means[USUAL_SHORT]) / min(young, SHORT)
     means[BIAS] += (side - means[BIAS]) / min(young + 4, LONG / 2)
@@ -75,6 +87,8 @@ def find(sums: Floats, findings: Floats) -> None:
             out[LEANING, k] = own[PULL, k] / (own[DISTANCE, k] + doubt + doubt)
         for k in range(sums.shape[2]):
             out[EXPERIENCE, k] = own[COUNT, k] / (own[COUNT, k] + np.float32(SHORT / 2)) - np.float32(1)
+        for k in range(sums.shape[2]):
+            out[BOLDNESS, k] = recent[PULL, k] / (recent[DISTANCE, k] + np.float32(0.5))
 
 
 @helper

@@ -26,15 +26,15 @@ KNOWN_MEMBERS = 3
 KNOWN = CANDIDATES + KNOWN_MEMBERS  # the candidates that have weights of their own; later members share one set
 MEDIAN = KNOTS // 2
 TRUNK_INPUTS = FEATURES + CANDIDATES + (KNOWN_MEMBERS + 1) * e.FINDINGS
-HEAD_INPUTS = KNOWN + LEAD_FEATURES + e.USUALS + 3
+HEAD_INPUTS = KNOWN + LEAD_FEATURES + e.USUALS + 4
 # The head's outputs: a logit and a lean for each candidate, what each finding adds to a logit, and the quantiles' form
 LEANS = KNOWN + 1
 REGARDS = LEANS + KNOWN
-GAPS = REGARDS + e.FINDINGS + 1
-SHIFT, SIZE, DISAGREEMENT, TRACK_RECORD, PAST = range(GAPS + KNOTS - 1, GAPS + KNOTS + 4)
-OUTPUTS = PAST + 1
+APART, BOLD, GAPS = range(REGARDS + e.FINDINGS, REGARDS + e.FINDINGS + 3)
+SHIFT, SIZE, DISAGREEMENT, TRACK_RECORD, PROPORTION, PAST = range(GAPS + KNOTS - 1, GAPS + KNOTS + 5)
+OUTPUTS = PAST + 4 - PAST % 4  # `dense` needs a multiple of four
 USUAL_GAPS = np.array([1.2, 0.5, 0.5, 0.35, 0.3, 0.25, 0.25, 0.3, 0.35, 0.5, 0.5, 1.2])
-LARGEST_LOGIT, LARGEST_FEATURE, LEAN_REACH = 20.0, 8.0, 30.0
+LARGEST_LOGIT, LARGEST_FEATURE, LEAN_REACH, BOLD_REACH = 20.0, 8.0, 30.0, 8.0
 
 
 class Weights(NamedTuple):
@@ -139,7 +139,7 @@ def run_head(
     """Fill `knots` (knot, lead) in scales, not yet floored, and leave the weights in `work.candidates[1]`."""
     rows, inputs, outputs = halves(context), halves(work.inputs), halves(work.outputs)
     for half in range(HALVES):
-        _gather(frame, halves(block), halves(members), rows, half, work)
+        _gather(frame, findings, places, halves(block), halves(members), rows, half, work)
     units, first, second = halves(work.units[0]), halves(work.units[1]), halves(work.units[2])
     trunk, width = work.trunk[0], len(weights.head_in)
     dense(weights.head_in, inputs, units)
@@ -162,12 +162,18 @@ def run_head(
 
 
 @helper
-def _gather(frame: Floats, block: Tile, members: Tile, context: Tile, half: int, work: Work) -> None:
+def _gather(
+    frame: Floats, findings: Floats, places: Ints, block: Tile, members: Tile, context: Tile, half: int, work: Work
+) -> None:
     inputs, distances, present = halves(work.inputs), halves(work.candidates[0]), halves(work.candidates[2])
     reference, precision, one = context[e.REFERENCE, half], 1 / context[e.UNIT, half], simd.splat(context, 1)
+    boldest = simd.splat(context, 0)
     for k in range(distances.rows):
         value = block[k, half] if k < CANDIDATES else members[k - CANDIDATES, half]
         distances[k, half], present[k, half] = if_known(value, (value - reference) * precision), if_known(value, one)
+        bold = _boldness(findings, k if k < CANDIDATES else places[k - CANDIDATES], distances[k, half])
+        boldest += where_positive(bold - boldest, bold - boldest)
+    inputs[HEAD_INPUTS - 1, half] = boldest
     for k in range(KNOWN):
         inputs[k, half] = 3 * squashed(0.5 * distances[k, half])
     for k in range(LEAD_FEATURES):
@@ -175,7 +181,7 @@ def _gather(frame: Floats, block: Tile, members: Tile, context: Tile, half: int,
     for k in range(e.USUALS + 1):
         inputs[KNOWN + LEAD_FEATURES + k, half] = context[e.FIRST_USUAL + k, half]
     height = (reference - frame[FLOOR]) * precision
-    inputs[HEAD_INPUTS - 2, half], inputs[HEAD_INPUTS - 1, half] = 2 * squashed(height), 2 * squashed(0.1 * height)
+    inputs[HEAD_INPUTS - 3, half], inputs[HEAD_INPUTS - 2, half] = 2 * squashed(height), 2 * squashed(0.1 * height)
 
 
 @helper
@@ -192,9 +198,8 @@ def _weigh(
     mass = centre = record = zero
     for k in range(distances.rows):
         place, own = k if k < CANDIDATES else places[k - CANDIDATES], min(k, KNOWN)
-        logit = (
-            outputs[own, half] + logits[own] + outputs[GAPS - 1, half] * squashed(0.5 * magnitude(distances[k, half]))
-        )
+        logit = outputs[own, half] + logits[own] + outputs[APART, half] * squashed(0.5 * magnitude(distances[k, half]))
+        logit += outputs[BOLD, half] * _boldness(findings, place, distances[k, half])
         run = zero
         for band in range(e.BANDS):
             run += findings[band, e.LONG_RUN, place] * context[e.FIRST_BAND + band, half]
@@ -220,7 +225,8 @@ def _weigh(
 def _spread(frame: Floats, context: Tile, outputs: Tile, half: int, centre: Vector, size: Vector, knots: Tile) -> None:
     """The quantiles around the centre, drawn some of the way towards those of the stream's past."""
     unit = context[e.UNIT, half]
-    size = size * unit
+    height = 1 + (context[e.REFERENCE, half] - frame[FLOOR]) / unit  # errors may grow in proportion to it
+    size = size * unit * (1 + (1 + squashed(outputs[PROPORTION, half])) / 2 * clamped(centre / height, -0.98, 30))
     median = knots[MEDIAN, half] = context[e.REFERENCE, half] + unit * centre + size * outputs[SHIFT, half]
     for k in range(MEDIAN):
         below, above = MEDIAN - 1 - k, MEDIAN + k
@@ -230,6 +236,12 @@ def _spread(frame: Floats, context: Tile, outputs: Tile, half: int, centre: Vect
     share = 1 / ((1 + exp(clamped(3 - outputs[PAST, half], -LARGEST_LOGIT, LARGEST_LOGIT))) * (1 + away * away))
     for k in range(KNOTS):
         knots[k, half] = knots[k, half] + share * (frame[FIRST_KNOT + k] - knots[k, half])
+
+
+@helper
+def _boldness(findings: Floats, place: int, distance: Vector) -> Vector:
+    """Large for a candidate that lies far out, and was right when it did so before."""
+    return 3 * findings[0, e.BOLDNESS, place] * squashed(magnitude(distance) * (1 / BOLD_REACH))
 
 
 @helper

@@ -6,6 +6,7 @@ A trial holds all that was known at its origin, so no score is of a forecast tha
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cldssm.arrays import Flags, Floats, Ints
 from cldssm.combiner import evidence as e
@@ -26,6 +27,8 @@ from cldssm.members.filters.offer import (
 )
 from cldssm.members.filters.state import KNOTS
 from cldssm.time.lanes import CHECKS, LANES
+
+FINDING_GRAIN = np.float32(1 / 32)
 
 
 class Record(NamedTuple):
@@ -54,7 +57,7 @@ class Trials(NamedTuple):
     features: Floats
     blocks: Floats
     contexts: Floats
-    findings: Floats
+    findings: NDArray[np.int8]  # flat, and in steps of FINDING_GRAIN to save room
     members: Floats  # (mode, member, check)
     truths: Floats  # (mode, check)
 
@@ -68,7 +71,7 @@ class Trials(NamedTuple):
             unknown(FEATURES),
             unknown(CANDIDATES + LEAD_FEATURES, CHECKS),
             unknown(e.CONTEXT, CHECKS),
-            unknown(e.BANDS, e.FINDINGS, CANDIDATES + members * modes),
+            np.zeros((targets, LANES - 1, e.BANDS * e.FINDINGS * (CANDIDATES + members * modes)), np.int8),
             unknown(modes, members, CHECKS),
             unknown(modes, CHECKS),
         )
@@ -90,13 +93,25 @@ def track(
     scores, values = np.full((starts, CHECKS, targets), np.nan), np.empty(record.sums.shape[3], np.float32)
     work, knots = work_for(weights, members), np.empty((KNOTS, CHECKS), np.float32)
     places, plain = np.empty(members, np.int64), np.empty((e.BANDS, CANDIDATES), np.float32)
+    findings = np.empty((e.BANDS, e.FINDINGS, len(values)), np.float32)
     for target in range(targets):
         start = 0
         for row in range(len(rows.leads)):
             for lane in range(1, LANES):
                 if rows.leads[row, lane] == 1:
-                    _end(record, trials, weights, target, lane - 1, places, work, knots, scores[start, :, target])
-                    _begin(record, trials, checked, offers, start, target, lane - 1, plain, work)
+                    _end(
+                        record,
+                        trials,
+                        weights,
+                        target,
+                        lane - 1,
+                        findings,
+                        places,
+                        work,
+                        knots,
+                        scores[start, :, target],
+                    )
+                    _begin(record, trials, checked, offers, start, target, lane - 1, findings, plain, work)
                     start += 1
             for lane in range(1, LANES):
                 check = check_at[rows.leads[row, lane]]
@@ -114,10 +129,11 @@ def _begin(
     start: int,
     target: int,
     lane: int,
+    findings: Floats,
     plain: Floats,
     work: Work,
 ) -> None:
-    block, findings = trials.blocks[target, lane], trials.findings[target, lane]
+    block, kept, found = trials.blocks[target, lane], trials.findings[target, lane], findings.reshape(-1)
     _copy(offers.frames[start, target], trials.frames[target, lane])
     _copy(offers.features[start, target], trials.features[target, lane])
     _copy(offers.leads[start, target, 0].reshape(-1), block.reshape(-1))
@@ -125,6 +141,8 @@ def _begin(
         for k in range(len(unknown)):
             unknown[k] = np.nan
     e.find(record.sums[target], findings)
+    for k in range(len(kept)):
+        kept[k] = np.rint(min(max(found[k] / FINDING_GRAIN, np.float32(-127)), np.float32(127)))
     e.plain_weights(findings, plain)
     e.put_in_context(block, checked, checked, record.usuals[target], plain, work.outputs, trials.contexts[target, lane])
 
@@ -149,7 +167,12 @@ def _check(
             members[mode, member, check] = framed((predicted - frame[CENTRE]) / frame[SCALE], frame[FLOOR])
             values[CANDIDATES + member * modes + mode] = members[mode, member, check]
     reference = trials.contexts[target, lane - 1, e.REFERENCE, check]
-    e.add_check(record.sums[target], record.usuals[target], check // e.CHECKS_A_BAND, values, reference, truth)
+    # A series that was flat at the origin had next to no scale, and its first move says little of later errors.
+    scale = frame[SCALE] if abs(truth) < LARGEST else np.inf
+    for other in trials.frames[target]:
+        scale = other[SCALE] if other[SCALE] > scale else scale
+    band, shrink = check // e.CHECKS_A_BAND, frame[SCALE] / scale
+    e.add_check(record.sums[target], record.usuals[target], band, values, reference, truth, shrink)
 
 
 @helper
@@ -159,13 +182,16 @@ def _end(
     weights: Weights,
     target: int,
     lane: int,
+    findings: Floats,
     places: Ints,
     work: Work,
     knots: Floats,
     scores: Floats,
 ) -> None:
-    frame, findings, block = trials.frames[target, lane], trials.findings[target, lane], trials.blocks[target, lane]
-    modes = trials.truths.shape[2]
+    frame, kept, block = trials.frames[target, lane], trials.findings[target, lane], trials.blocks[target, lane]
+    modes, found = trials.truths.shape[2], findings.reshape(-1)
+    for k in range(len(kept)):
+        found[k] = FINDING_GRAIN * np.float32(kept[k])
     for mode in range(0 if np.isnan(frame[CENTRE]) else modes):
         member_columns(modes, mode, places)
         run_trunk(weights, trials.features[target, lane], findings, places, work)

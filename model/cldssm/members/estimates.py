@@ -9,8 +9,8 @@ import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
 from cldssm.compiled.jit import helper, kernel
-from cldssm.members.filters.cycles import LENGTH, SHARE, bin_of
-from cldssm.members.lattice import BACKWARD, ORDER, fit_lattice, step_lattice
+from cldssm.members.filters.cycles import FIRST_BIN, LENGTH, SHARE, Cycles, bin_of
+from cldssm.members.lattice import BACKWARD, fit_lattice, step_lattice
 from cldssm.time.calendar import Moments
 from cldssm.time.lanes import LANES
 
@@ -23,12 +23,13 @@ class Estimates(NamedTuple):
     levels: Floats  # (control, SEEN..ABSENT)
     profiles: Floats  # (control, bin); NaN before its first value
     lattice: Floats
-    lanes: Floats  # (control, lane, ORDER + 1): each lane's lattice, and then its level
+    lanes: Floats  # (control, lane, stage): each lane's lattice, and then its level
 
     @classmethod
-    def blank(cls, controls: int, bins: int) -> "Estimates":
-        profiles, lanes = np.full((controls, bins), np.nan), np.zeros((controls, LANES, ORDER + 1))
-        return cls(np.zeros((controls, 3)), profiles, np.zeros((controls, 4, ORDER)), lanes)
+    def blank(cls, controls: int, cycles: Cycles) -> "Estimates":
+        profiles = np.full((controls, int(cycles.table[1, FIRST_BIN])), np.nan)
+        lattice, lanes = np.zeros((controls, 4, cycles.order)), np.zeros((controls, LANES, cycles.order + 1))
+        return cls(np.zeros((controls, 3)), profiles, lattice, lanes)
 
 
 @kernel
@@ -61,7 +62,7 @@ def track(
 @kernel
 def project(state: Estimates, cycle: Floats, moments: Moments, floors: Floats) -> Floats:
     """(step, control), with zero for a control that has never had a value."""
-    estimates, own = np.zeros((len(moments.steps), len(floors))), np.empty(ORDER + 1)
+    estimates, own = np.zeros((len(moments.steps), len(floors))), np.empty(state.lanes.shape[2])
     for control in range(len(floors)):
         _begin(state, control, own)
         for k in range(len(estimates) if state.levels[control, SEEN] else 0):
@@ -72,14 +73,14 @@ def project(state: Estimates, cycle: Floats, moments: Moments, floors: Floats) -
 
 @helper
 def _begin(state: Estimates, control: int, lane: Floats) -> None:
-    for stage in range(ORDER):
+    for stage in range(len(lane) - 1):
         lane[stage] = state.lattice[control, BACKWARD, stage]
-    lane[ORDER] = state.levels[control, LEVEL] if state.levels[control, SEEN] else np.nan
+    lane[-1] = state.levels[control, LEVEL] if state.levels[control, SEEN] else np.nan
 
 
 @helper
 def _next(state: Estimates, control: int, place: int, lane: Floats, floor: float) -> float:
-    estimate = lane[ORDER] + _departure(state, control, place) + step_lattice(state.lattice, control, lane)
+    estimate = lane[-1] + _departure(state, control, place) + step_lattice(state.lattice, control, lane)
     return float(floor if estimate < floor else estimate)
 
 

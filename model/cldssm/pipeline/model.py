@@ -15,7 +15,7 @@ from cldssm.members import estimates
 from cldssm.members.dssm.member import DeepMember
 from cldssm.members.dssm.model import DeepModel
 from cldssm.members.filters import bank
-from cldssm.members.filters.cycles import FIRST_BIN, Cycles
+from cldssm.members.filters.cycles import Cycles
 from cldssm.members.filters.state import Bank
 from cldssm.members.protocol import Arrival, Member, Setup
 from cldssm.members.registry import MEMBERS
@@ -104,8 +104,8 @@ class Model:
             guard.Guard.blank(targets + controls),
             counters.Counters.blank(targets),
             np.zeros((targets, 3)),
-            estimates.Estimates.blank(controls, int(self.cycles.table[1, FIRST_BIN])),
-            Bank.blank(targets, self.cycles.bins),
+            estimates.Estimates.blank(controls, self.cycles),
+            Bank.blank(targets, self.cycles),
             {name: member.blank_state() for name, member in self.members.items()},
             trials.Trials.blank(*sizes),
             trials.Record.blank(*sizes),
@@ -122,16 +122,16 @@ class Model:
         if self.settings.counters:
             values = counters.to_rises(state.counters, self.is_counter, chunk.numbers, values)
         whole, tame, units, floors = guard.screen(state.guard, chunk.numbers, np.ascontiguousarray(values))
-        leads, jumps = lanes.schedule(state.lanes, chunk.numbers, len(checks.at_lead) - 1)
+        leads, jumps, checked = lanes.schedule(state.lanes, chunk.numbers, checks.at_lead)
         controls, informed = self._controls(state, moments, leads, tame, floors)
         if values.shape[1] > count:
             whole, tame, units = whole[:, :count].copy(), tame[:, :count].copy(), units[:, :count]
         filtered = bank.track(state.bank, self.cycles, checks, moments, leads, tame)
         arrival = Arrival(moments, leads, jumps, tame, filtered.shapes, controls, informed)
         predicted = self._predicted(state, arrival)
-        observed = trials.Observed(leads, predicted, whole, informed)
-        ended = trials.track(state.record, state.trials, self.weights, *checks, filtered.offers, observed)
-        if len(ended):
+        if checked:
+            observed = trials.Observed(leads, predicted, whole, informed)
+            ended = trials.track(state.record, state.trials, self.weights, *checks, filtered.offers, observed)
             dependence.observe(state.dependence, checks.leads, ended)
         expected, scores = one_step.track(state.one_step, chunk.numbers, predicted, *filtered[2:], whole, tame)
         expected *= units

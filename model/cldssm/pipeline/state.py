@@ -13,6 +13,7 @@ from cldssm.members.filters.state import Bank
 from cldssm.screen.counters import Counters
 from cldssm.screen.guard import Guard
 from cldssm.screen.incidents import Watch
+from cldssm.storage import trees
 from cldssm.time.lanes import AGE, LAST_STEP, Lanes
 
 TRACE_POINTS = 1024
@@ -43,6 +44,12 @@ class State(NamedTuple):
     one_step: OneStep
     watch: Watch
     trace: Trace
+
+    def copied(self) -> "State":
+        """The trace is only ever replaced whole, so copies share it."""
+        return trees.copied(self._replace(trace=Trace(self.trace.steps[:0], self.trace.fit[:0])))._replace(
+            trace=self.trace
+        )
 
     @property
     def last_step(self) -> int | None:

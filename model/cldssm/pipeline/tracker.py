@@ -24,7 +24,7 @@ class Tracker:
     """A change to an earlier step is replayed from the latest checkpoint before it."""
 
     def __init__(self, model: Model, base: State) -> None:
-        self.model, self.state = model, trees.copied(base)
+        self.model, self.state = model, base.copied()
         self.anomalies: list[Anomaly] = []
         self._incidents: list[Incident] | None = None
         self._base = base
@@ -73,14 +73,14 @@ class Tracker:
     def _rewind(self, stored: Rows, first: int) -> Rows:
         """Bring the state to just before the step `first`, and give the rows from there on."""
         usable = [state for state in self._checkpoints if state.last_step is not None and state.last_step < first]
-        self.state, self._checkpoints = trees.copied(usable[-1] if usable else self._base), usable
+        self.state, self._checkpoints = (usable[-1] if usable else self._base).copied(), usable
         rows, steps = self._after(stored, self.state.last_step)
         done = 0
         for lag in CHECKPOINT_LAGS:
             end = int(steps.searchsorted(first - lag, "right"))
             if end > done:
                 deque(passages(self.model, self.state, rows[done:end], self.state.last_step), maxlen=0)
-                self._checkpoints = [*self._checkpoints, trees.copied(self.state)][-len(CHECKPOINT_LAGS) :]
+                self._checkpoints = [*self._checkpoints, self.state.copied()][-len(CHECKPOINT_LAGS) :]
                 done = end
         return rows[done:]
 

@@ -1,7 +1,7 @@
 """Keep wild values from the members, and follow a change of units.
 
 A value is wild when it lies far outside the range that its column has recently kept to. Each isolated one widens
-that range, so spikes that recur are soon believed. A run of them is a lasting change, unless it repeats one absurd
+that range, and a spike that comes again is believed. A run of them is a lasting change, unless it repeats one absurd
 number, such as 65535 or -9999, which is how devices write that they have no reading.
 """
 
@@ -18,13 +18,13 @@ TRUSTED_ROWS = 12  # too few to know a range from
 LASTING_RUN = 8
 SMALLEST_FACTOR = 50.0  # of a change of unit
 SENTINEL_FACTOR, SENTINEL_RUN = 5.0, 100
-SEEN, LOW, HIGH, RECENT, RUN, RUN_SUM, RUN_FIRST = range(7)
+SEEN, LOW, HIGH, RECENT, RUN, RUN_SUM, RUN_FIRST, SPIKE = range(8)
 
 
 class Guard(NamedTuple):
     """Members work in the user's values divided by `unit`."""
 
-    ranges: Floats  # (column, SEEN..RUN_FIRST)
+    ranges: Floats  # (column, SEEN..SPIKE)
     unit: Floats
     earlier_unit: Floats
     unit_since: Ints  # the step of the last change of unit
@@ -33,9 +33,7 @@ class Guard(NamedTuple):
     @classmethod
     def blank(cls, columns: int) -> "Guard":
         ones = np.ones(columns)
-        return cls(
-            np.zeros((columns, RUN_FIRST + 1)), ones, ones.copy(), np.zeros(columns, np.int64), np.zeros(columns)
-        )
+        return cls(np.zeros((columns, SPIKE + 1)), ones, ones.copy(), np.zeros(columns, np.int64), np.zeros(columns))
 
 
 @kernel
@@ -48,7 +46,7 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
         for row in range(len(values)):
             floors[row, column] = guard.floor[column]
             value = values[row, column] / guard.unit[column]
-            wild = _is_wild(known, value)
+            wild = _is_wild(known, value) and not _recurs(known, value)
             if wild and not known[RUN]:
                 known[RUN_FIRST] = value
             if wild and known[RUN] + 1 >= (SENTINEL_RUN if _is_sentinel(known, value) else LASTING_RUN):
@@ -77,6 +75,13 @@ def _is_wild(known: Floats, value: float) -> bool:
 
 
 @helper
+def _recurs(known: Floats, value: float) -> bool:
+    """Whether it is about as far out as the last spike, without being that very number."""
+    ratio = (value - known[RECENT]) / (known[SPIKE] - known[RECENT])
+    return bool(known[SPIKE] and 0.5 < ratio < 2 and value != known[SPIKE])
+
+
+@helper
 def _is_sentinel(known: Floats, value: float) -> bool:
     absurd = abs(value) > SENTINEL_FACTOR * max(known[HIGH], -known[LOW])
     return bool(absurd and value == known[RUN_FIRST] and known[HIGH] > known[LOW])
@@ -91,7 +96,7 @@ def _include(known: Floats, value: float) -> None:
         reach = MARGIN * width if width else abs(spike - value)
         known[LOW] = min(known[LOW], max(spike, known[LOW] - reach))
         known[HIGH] = max(known[HIGH], min(spike, known[HIGH] + reach))
-        known[RUN] = known[RUN_SUM] = 0
+        known[RUN], known[RUN_SUM], known[SPIKE] = 0, 0, known[RUN_FIRST]
     known[SEEN] += 1
     known[RECENT] += (value - known[RECENT]) / 2
     known[LOW] = min(value, known[LOW] + (value - known[LOW]) / RANGE_MEMORY)

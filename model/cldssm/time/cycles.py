@@ -1,5 +1,7 @@
 """Find cycles that no calendar has, as combs of harmonics that stand out of a task's spectrum."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.ndimage import median_filter
 
@@ -12,50 +14,67 @@ BACKGROUND_BINS = 31
 PEAKS, TEETH = 8, 64
 TOOTH_COST = 1.6  # in log power over the background, where noise gives about 0.6
 STRONG_PEAK = 25.0  # times the background
+CLEARLY_BETTER = 1.05
 LONGEST_SAMPLE = 32_768
 MOST_TARGETS = 16
 DAYS_IN_STEPS = (24, 48, 96, 144, 288)
 
 
 def refreshed_periods(periods: Periods, steps: Ints, values: Floats) -> tuple[Periods, list[int]]:
-    """The periods with this task's cycles, and the slots whose cycle was replaced. An unseen cycle keeps its slot."""
-    found = _find_cycles(steps, values, periods.length[~periods.found].tolist(), int(periods.found.sum()))
+    """The periods with this task's cycles, and the slots whose cycle was replaced.
+
+    A cycle keeps its slot and its exact length unless this task shows a clearly better one.
+    """
+    rest = _without_calendar(periods, steps, values)
+    found = _find_cycles(rest, periods.length[~periods.found].tolist(), int(periods.found.sum())) if rest.size else []
     if len(found) == 1 and periods.found.all() and found[0] in DAYS_IN_STEPS:
         found.append(7 * found[0])  # a task is often too short to show the week that goes with a day
     length, offset = periods.length.copy(), periods.offset.copy()
     free = sorted(np.flatnonzero(periods.found).tolist(), key=lambda slot: length[slot] > 0)
     span, new, replaced = float(steps[-1] - steps[0] + 1), [], []
+
+    def beats(cycle: float, slot: int) -> bool:
+        return not length[slot] or _explained(rest, cycle) > CLEARLY_BETTER * _explained(rest, length[slot])
+
     for cycle in found:
         resolution = min(max(cycle / span, 0.01), 1 / FEWEST_CYCLES) * cycle
         same = [slot for slot in free if abs(length[slot] - cycle) < resolution]
-        if same:
-            free.remove(slot := same[0])
+        if not same:
+            new.append(cycle)
+            continue
+        free.remove(slot := same[0])
+        if beats(cycle, slot):
             offset[slot] = (offset[slot] + steps[0] * (1 / length[slot] - 1 / cycle)) % 1  # the phase carries on
             length[slot] = cycle
-        else:
-            new.append(cycle)
     for slot, cycle in zip(free, new, strict=False):
-        length[slot], offset[slot] = cycle, 0
-        replaced.append(slot)
+        if beats(cycle, slot):
+            length[slot], offset[slot] = cycle, 0
+            replaced.append(slot)
     return periods._replace(length=length, offset=offset), replaced
 
 
-def _find_cycles(steps: Ints, values: Floats, known: list[float], most: int) -> list[float]:
+def _without_calendar(periods: Periods, steps: Ints, values: Floats) -> Floats:
+    """The task's latest steps (step, target), standardised and without the calendar's cycles."""
     recent = steps > steps[-1] - LONGEST_SAMPLE
     places = steps[recent] - steps[recent][0]
     rest = np.full((places[-1] + 1, min(values.shape[1], MOST_TARGETS)), np.nan)
     rest[places] = values[recent, :MOST_TARGETS]
     rest = rest[:, (~np.isnan(rest)).sum(axis=0) >= BACKGROUND_BINS]
-    if not rest.size:
-        return []
-    rest = _standardised(rest)
+    return reduce(_without_cycle, periods.length[~periods.found].tolist(), _standardised(rest)) if rest.size else rest
+
+
+def _find_cycles(rest: Floats, known: list[float], most: int) -> list[float]:
     found: list[float] = []
-    for length in known:
-        rest = _without_cycle(rest, length)
     while len(found) < most and (cycle := _strongest_cycle(rest, known + found)):
         found.append(cycle)
         rest = _without_cycle(rest, cycle)
     return found
+
+
+def _explained(values: Floats, length: float) -> float:
+    """The variance that a cycle's profile takes away, beyond what as many bins would take by chance."""
+    left = float(np.square(_without_cycle(values, length)).mean()) / (1 - min(length / len(values), 0.5))
+    return max(float(np.square(values).mean()) - left, 0.0)
 
 
 def _standardised(values: Floats) -> Floats:

@@ -43,9 +43,9 @@ def checks_for(horizon: int) -> Checks:
 
 
 @kernel
-def schedule(lanes: Lanes, steps: Ints, reach: int) -> tuple[Ints, Ints]:
-    """Each row's leads (row, lane), and the number of steps that were jumped before it."""
-    clock, current = lanes
+def schedule(lanes: Lanes, steps: Ints, check_at: Ints) -> tuple[Ints, Ints, bool]:
+    """Each row's leads (row, lane), the number of steps that were jumped before it, and whether any trial is checked."""
+    (clock, current), reach, checked = lanes, len(check_at) - 1, False
     leads, jumps = np.empty((len(steps), LANES), np.int64), np.zeros(len(steps), np.int64)
     for row in range(len(steps)):
         if clock[AGE]:
@@ -62,6 +62,7 @@ def schedule(lanes: Lanes, steps: Ints, reach: int) -> tuple[Ints, Ints]:
             clock[NEXT_START] = clock[AGE] + max(1, round(stride * (0.7 + 0.6 * (clock[STARTS] * _GOLDEN % 1))))
         for lane in range(LANES):
             leads[row, lane] = current[lane]
+            checked |= lane > 0 and check_at[current[lane]] >= 0
         clock[LAST_STEP] = steps[row]
         clock[AGE] += 1
-    return leads, jumps
+    return leads, jumps, checked

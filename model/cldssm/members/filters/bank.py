@@ -15,9 +15,11 @@ from cldssm.members.filters.offer import (
     FIRST_KNOT,
     LEAD_FEATURES,
     Offers,
+    Start,
     describe,
     offer_leads,
     shape_of,
+    usual_cycle,
     usual_value,
 )
 from cldssm.members.lattice import BACKWARD, fit_lattice, step_lattice
@@ -41,7 +43,8 @@ def track(bank: s.Bank, cycles: Cycles, checks: Checks, moments: Moments, leads:
 
 def project(bank: s.Bank, cycles: Cycles, moments: Moments) -> tuple[Offers, Floats]:
     """The offer for consecutive future steps, and the shapes (target, step, cycle)."""
-    first = int(moments.steps[0]), int(moments.positions[0]), float(moments.days[0])
+    changes = moments.positions - moments.steps
+    first = Start(int(moments.steps[0]), int(moments.positions[0]), float(moments.days[0]), changes - changes[0])
     *offers, shapes = _project(bank, *cycles[:2], first, len(moments.steps))
     return Offers(*offers), shapes[:, : len(moments.steps)]
 
@@ -73,7 +76,8 @@ def _track(
             now = steps[row], positions[row], days[row]
             for lane in range(1, LANES):
                 if leads[row, lane] == 1:
-                    _offer(bank, target, cycles, step_days, now, checked, scratch, offers, start, issued[lane])
+                    first = Start(steps[row], positions[row], days[row], steps[:0])
+                    _offer(bank, target, cycles, step_days, first, checked, scratch, offers, start, issued[lane])
                     start += 1
                 for cycle in range(s.SHAPES if check_at[leads[row, lane]] >= 0 else 0):
                     shapes[row, lane, target, cycle] = issued[lane, check_at[leads[row, lane]], cycle]
@@ -88,7 +92,7 @@ def _track(
 
 @kernel
 def _project(
-    bank: s.Bank, cycles: Floats, step_days: float, first: tuple[int, int, float], count: int
+    bank: s.Bank, cycles: Floats, step_days: float, first: Start, count: int
 ) -> tuple[Floats, Floats, Floats, Floats]:
     targets, blocks = len(bank.traits), -(-count // CHECKS)
     offers, scratch = _empty_offers(1, targets, blocks), np.empty((6, CANDIDATES))
@@ -113,7 +117,7 @@ def _offer(
     target: int,
     cycles: Floats,
     step_days: float,
-    first: tuple[int, int, float],
+    first: Start,
     leads: Ints,
     scratch: Floats,
     offers: Offers,
@@ -162,7 +166,8 @@ def _learn(bank: s.Bank, target: int, cycles: Floats, places: Ints, step: int, v
     elif traits[s.SEEN]:
         for k in range(len(backward)):
             scratch[k] = backward[k]
-        residual = value - usual_value(traits, plain, seasonal, bins, places[0])
+        usual = usual_cycle(cycles, bins, places[-1])
+        residual = value - usual_value(traits, plain, seasonal, bins, usual, places[usual])
         error = abs(residual - step_lattice(bank.lattice, target, scratch))
         traits[s.AUTOREGRESSION_ERROR] += (error - traits[s.AUTOREGRESSION_ERROR]) / min(traits[s.SEEN], 100.0)
         fit_lattice(bank.lattice, target, residual, traits[s.SEEN])

@@ -10,12 +10,14 @@ import numpy as np
 
 from cldssm.arrays import Floats
 from cldssm.compiled.jit import helper
+from cldssm.members.lattice import order_for
 from cldssm.time.periods import PERIODS, Periods
 
 CYCLES = PERIODS + 1
 UNUSED, BY_CLOCK, BY_STEP, BY_KIND_OF_DAY, BY_DAY_OF_MONTH, BY_DATE = range(6)
 KIND, LENGTH, OFFSET, FIRST_BIN, BINS, SHARE = range(6)
-MOST_BINS = (1440, 672, 672)  # a longer cycle has several steps in a bin
+MOST_BINS = (1440, 672, 504)  # a longer cycle has several steps in a bin
+MOST_BINS_OF_TWO = 1440 + 168  # so beside a day of minutes, the week has hours
 MOST_BINS_A_DAY = 96
 LAST_DAYS = 4  # of a month, which are counted from its end
 _THURSDAY = 3  # 1970 began on one
@@ -26,12 +28,14 @@ class Cycles(NamedTuple):
     table: Floats  # (cycle, KIND..SHARE); SHARE is the part of its bin that one step covers
     step_days: float
     bins: int
+    order: int  # of the autoregressions
 
     @classmethod
     def of(cls, periods: Periods, step_days: float) -> "Cycles":
         """The room for each cycle's bins depends on the step alone, so a cycle that is found later has some."""
         kinds = np.where(periods.length < 2, UNUSED, np.where(periods.found, BY_STEP, BY_CLOCK)).tolist()
         lengths, room = periods.length.tolist(), np.minimum(np.diff(periods.first_bin), MOST_BINS).tolist()
+        room[1] = min(room[1], MOST_BINS_OF_TWO - room[0])
         bins = np.minimum(np.rint(lengths), room).tolist()
         if step_days == 1:
             kinds[1], bins[1], room[1] = BY_DATE, 366, 366
@@ -43,7 +47,7 @@ class Cycles(NamedTuple):
         kinds, lengths, bins, room = [*kinds, last[0]], [*lengths, last[1]], [*bins, last[2]], [*room, last[2]]
         shares = np.minimum(np.divide(bins, (1, 1, 1, 1 + (last[0] == BY_KIND_OF_DAY))) / np.maximum(lengths, 1), 1)
         table = np.column_stack([kinds, lengths, [*periods.offset, 0], np.cumsum(room) - room, bins, shares])
-        return cls(table, float(step_days), sum(room))
+        return cls(table, float(step_days), sum(room), order_for(0 if periods.found[0] else lengths[0]))
 
 
 @helper

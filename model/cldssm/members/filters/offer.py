@@ -7,7 +7,7 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.compiled.jit import helper
 from cldssm.members.filters import state as s
-from cldssm.members.filters.cycles import BINS, CYCLES, FIRST_BIN, LENGTH, bin_of
+from cldssm.members.filters.cycles import BINS, BY_KIND_OF_DAY, CYCLES, FIRST_BIN, KIND, LENGTH, bin_of
 from cldssm.members.filters.learning import correction_factor
 from cldssm.members.lattice import step_lattice
 from cldssm.time.lanes import CHECKS
@@ -21,6 +21,7 @@ FEATURES = 15 + 3 * s.LEVELS + len(s.CHANGE_STEPS) + s.ROBUSTS + 3 * s.TRENDS + 
 LAST_VALUE, SEASONAL_NAIVE = 0, PLAIN_CANDIDATES + s.QUICK
 CENTRE, SCALE, FLOOR, FIRST_KNOT = range(4)
 LARGEST = 1e6  # scales
+LONGEST_LEAD = 600.0  # that the network has seen often; it is told of none longer
 
 
 class Offers(NamedTuple):
@@ -29,6 +30,15 @@ class Offers(NamedTuple):
     frames: Floats  # CENTRE, SCALE, then in those units the FLOOR and the quantiles of the past
     features: Floats
     leads: Floats  # (block, candidates and then lead features, lead in the block); an absent candidate is NaN
+
+
+class Start(NamedTuple):
+    """The moment of lead 1."""
+
+    step: int
+    position: int
+    day: float
+    changes: Ints  # by step from there on: how many steps the local clock has moved. Trials go without.
 
 
 @helper
@@ -75,7 +85,7 @@ def scale_of(traits: Floats, plain: Floats, seasonal: Floats) -> float:
             error = min(error, seasonal[cycle, s.ADDED_ERROR, 2])
     error = 0.6 * error + 0.25 * plain[s.CHANGE, 2] + 0.15 * plain[s.CHANGE, 1] + 0.01 * plain[s.LEVEL_ERROR, 5]
     size = abs(plain[s.LEVEL, 2])
-    return float(error + size * (0.3 * 0.25 ** min(seen - 1, 40.0) + 1e-13) + 1e-140)
+    return float(error + size * (0.4 * 0.4 ** min(seen - 1, 60.0) + 1e-13) + 1e-140)
 
 
 @helper
@@ -174,26 +184,28 @@ def offer_leads(
     target: int,
     cycles: Floats,
     step_days: float,
-    first: tuple[int, int, float],
+    first: Start,
     leads: Ints,
     frame: Floats,
     scratch: Floats,
     out: Floats,
     shapes: Floats,
 ) -> None:
-    """Fill `out` (block, row, lead in the block) and `shapes` (lead, cycle). `first` is the moment of lead 1."""
+    """Fill `out` (block, row, lead in the block) and `shapes` (lead, cycle)."""
     traits, plain, seasonal, bins = bank.traits[target], bank.plain[target], bank.seasonal[target], bank.bins[target]
     values, features, backward = scratch[0], scratch[1], scratch[2]
     places, risen, moved = scratch[3, :CYCLES], scratch[4, :MOVING_CYCLES], scratch[5, :MOVING_CYCLES]
-    gap, scale, unit = max(first[0] - 1 - traits[s.LAST_STEP], 0.0), frame[SCALE], traits[s.UNIT]
+    gap, scale, unit = max(first.step - 1 - traits[s.LAST_STEP], 0.0), frame[SCALE], traits[s.UNIT]
     for k in range(bank.lattice.shape[2]):
         backward[k] = bank.lattice[target, 0, k]
     risen[0] = risen[1] = moved[0] = moved[1] = residual = 0.0
     ahead = -int(min(gap, 1000))
     for number in range(len(leads)):
         while ahead < leads[number]:
+            local = ahead + (first.changes[ahead] if 0 <= ahead < len(first.changes) else 0)
+            step, position, day = first.step + ahead, first.position + local, first.day + local * step_days
             for cycle in range(CYCLES if ahead + 1 == leads[number] else MOVING_CYCLES):
-                places[cycle] = bin_of(cycles[cycle], first[0] + ahead, first[1] + ahead, first[2] + ahead * step_days)
+                places[cycle] = bin_of(cycles[cycle], step, position, day)
             for cycle in range(MOVING_CYCLES):
                 if places[cycle] >= 0:
                     risen[cycle] += unit * bins[int(places[cycle]), s.RISE]
@@ -203,8 +215,12 @@ def offer_leads(
             ahead += 1
         lead = leads[number] + gap
         offer_plain(traits, plain, bank.quantiles[target], lead, values)
-        values[PLAIN_CANDIDATES - 3] = usual_value(traits, plain, seasonal, bins, int(places[0])) + residual
-        features[0], features[1] = np.log(np.float32(lead)) / 2 - 1, min(np.sqrt(lead / (traits[s.SEEN] + 1)), 3.0)
+        usual = usual_cycle(cycles, bins, int(places[-1]))
+        values[PLAIN_CANDIDATES - 3] = usual_value(traits, plain, seasonal, bins, usual, int(places[usual])) + residual
+        features[0], features[1] = (
+            np.log(np.float32(min(lead, LONGEST_LEAD))) / 2 - 1,
+            min(np.sqrt(lead / (traits[s.SEEN] + 1)), 3.0),
+        )
         features[2] = 1 / lead
         for cycle in range(MOVING_CYCLES):
             known = places[cycle] >= 0 and seasonal[cycle, s.TOTALS, s.VISITS] > 0
@@ -231,11 +247,17 @@ def offer_leads(
 
 
 @helper
-def usual_value(traits: Floats, plain: Floats, seasonal: Floats, bins: Floats, place: int) -> float:
-    """What the autoregression works around: the first cycle's slow profile, or else a slow level."""
+def usual_value(traits: Floats, plain: Floats, seasonal: Floats, bins: Floats, cycle: int, place: int) -> float:
+    """What the autoregression works around: a slow profile, or else a slow level."""
     if place < 0 or not bins[place, s.COUNT]:
         return float(plain[s.LEVEL, 5])
-    return float(traits[s.ANCHOR] + traits[s.UNIT] * bins[place, s.SLOW] + seasonal[0, s.BIAS, s.SLOW])
+    return float(traits[s.ANCHOR] + traits[s.UNIT] * bins[place, s.SLOW] + seasonal[cycle, s.BIAS, s.SLOW])
+
+
+@helper
+def usual_cycle(cycles: Floats, bins: Floats, place: int) -> int:
+    """The kind of day, once it has been seen twice at this time, and else the first cycle."""
+    return CYCLES - 1 if cycles[-1, KIND] == BY_KIND_OF_DAY and bins[place, s.COUNT] > 1 else 0
 
 
 @helper

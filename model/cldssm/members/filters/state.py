@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Floats
-from cldssm.members.filters.cycles import CYCLES
-from cldssm.members.lattice import ORDER
+from cldssm.members.filters.cycles import CYCLES, Cycles
 from cldssm.time.lanes import CHECKS, LANES
 
 LEVEL_STEPS = np.array([1.0, 2.5, 6, 16, 48, 160, 600, 2400])
@@ -46,13 +45,13 @@ class Bank(NamedTuple):
     shapes: Floats  # (lane, check, cycle): what each lane was issued
 
     @classmethod
-    def blank(cls, targets: int, bins: int) -> "Bank":
+    def blank(cls, targets: int, cycles: Cycles) -> "Bank":
         return cls(
             np.zeros((targets, TRAITS)),
             np.zeros((targets, TREND_LATELY + 1, LEVELS)),
             np.zeros((targets, KNOTS)),
-            np.zeros((targets, 4, ORDER)),
+            np.zeros((targets, 4, cycles.order)),
             np.zeros((targets, CYCLES, TOTALS + 1, VARIANTS)),
-            np.zeros((targets, bins, COUNT + 1), np.float32),
+            np.zeros((targets, cycles.bins, COUNT + 1), np.float32),
             np.zeros((targets, LANES, CHECKS, SHAPES), np.float32),
         )

@@ -84,10 +84,12 @@ def design_for(step_days: float, controls: int, logarithmic: bool = False) -> De
     for control in range(controls):
         first = CONTROLS + control * (a.LAGS + lags_of(step_days))
         features += _factor(step_days, first) if logarithmic else _control(step_days, first, controls > MANY_CONTROLS)
-    if logarithmic:  # calmer than the others, so that they do not all err alike
-        calm = dict.fromkeys(("level", "blip", "ripple", "swing"), 0.15) | {"shape": 0.1, "amplitude": 0.1}
-        calm["season"] = min(step_days / 30, 1) if step_days >= 0.75 else 1
-        features = [each._replace(variance=each.variance * calm.get(each.group, 1)) for each in features]
+    if logarithmic:  # calmer than the others at slow steps and livelier at quick ones, so that they do not err alike
+        factors = dict.fromkeys(("level", "blip", "ripple", "swing", "shape", "amplitude"), 0.15)
+        factors["season"] = min(step_days / 30, 1)
+        if step_days < 0.75:
+            factors = dict.fromkeys(("ripple", "swing", "quick season", "amplitude", "season", "week"), 6.0)
+        features = [each._replace(variance=each.variance * factors.get(each.group, 1)) for each in features]
     features += [Feature("shape", 0, STATIC, a.ZERO)] * (-len(features) % WIDTH)
     group, variance, time, *atoms = zip(*features, strict=True)
     numbers = np.array([(GROUPS + CONTROL_GROUPS).index(name) for name in group])

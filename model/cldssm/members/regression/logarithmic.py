@@ -18,6 +18,7 @@ from cldssm.members.regression.member import ControlRegression, RegressionState
 
 PIVOT, LARGEST = range(2)
 PIVOT_SHARE = 0.05
+SHORTEST_STEP_DAYS = 0.01  # about a quarter of an hour
 HEADROOM = 1.0  # how far a prediction may lie past the largest logarithm so far
 
 
@@ -41,8 +42,8 @@ class LogarithmicRegression(Member):
 
     @classmethod
     def suits(cls, setup: Setup) -> bool:
-        """Quick streams without controls have the bank's multiplying filters, at a fraction of the cost."""
-        return len(setup.knowable) > 0 or setup.step_days >= 0.75
+        """Quick metrics come in fleets, and make do with the bank's multiplying filters at a fraction of the cost."""
+        return len(setup.knowable) > 0 or setup.step_days > SHORTEST_STEP_DAYS
 
     def blank_state(self) -> LogarithmicState:
         targets, controls = len(self.setup.settings.targets), len(self.setup.knowable)

@@ -22,9 +22,8 @@ MOVES = (
     ((*GROUPS, *CONTROL_GROUPS), VARIANCE),
     (CONTROL_WEIGHTS, BOTH),
     (("slope",), VARIANCE),
-    (("level",), VARIANCE),
     (("ripple",), VARIANCE),
-    (("swing",), VARIANCE),
+    (("swing", "level"), VARIANCE),  # by itself, a task without a trend would freeze the level for the next ones
     (CONTROL_WEIGHTS, SPEED),
     (("quick control",), VARIANCE),
     (("season", "cycle", "week"), VARIANCE),

@@ -30,10 +30,9 @@ MOVED = {
     "state.members.plain": "state.members.regression.weights",
     "state.members.driven": "state.members.regression with controls.weights",
     "state.members.controls": "state.members.regression with controls.controls",
-    "state.members.baselines.lattice": "state.bank.lattice",
-    "state.members.estimates.lattice": "state.estimates.lattice",
 }
 SEEN, LEVEL, MISS, SPREAD = range(4)  # of the old baselines' levels
+OLD_ORDER = 12
 USUAL_ERROR = 1  # of the old blend's volatility
 MARCH_1970 = 59  # the day on which the new yearly bins begin
 
@@ -46,6 +45,8 @@ def migrate(header: dict[str, Any], old: Arrays) -> tuple[dict[str, Any], Arrays
     model = Model.untrained(Settings(**settings), Grid(**header["grid"] | {"step": step and Duration(*step)}))
     model = model.reconfigured(periods=trees.refilled(model.setup.periods, old, "periods"))
     state = model.blank_state()
+    for lattice, name in ((state.bank.lattice, "baselines"), (state.estimates.lattice, "estimates")):
+        lattice[:, :, :OLD_ORDER] = old[f"state.members.{name}.lattice"]
     _seed_bank(model, state, old)
     _seed_estimates(model, state, old)
     learned = {name: member.to_arrays() for name, member in model.members.items() if name != "network"}
@@ -56,7 +57,7 @@ def migrate(header: dict[str, Any], old: Arrays) -> tuple[dict[str, Any], Arrays
         new |= {
             after + name[len(before) :]: array for name, array in old.items() if f"{name}.".startswith(f"{before}.")
         }
-    new["state.guard.ranges"] = np.pad(old["state.guard.ranges"], ((0, 0), (0, 1)))
+    new["state.guard.ranges"] = np.pad(old["state.guard.ranges"], ((0, 0), (0, 2)))
     return header | {"settings": settings, "members": model.names}, new
 
 

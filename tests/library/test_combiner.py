@@ -45,4 +45,4 @@ def test_quantiles_take_the_skew_of_the_noise():
 def test_a_random_walks_interval_grows_as_the_root_of_the_lead():
     model, quantiles = later_quantiles(np.random.default_rng(0).normal(size=6000).cumsum())
     np.testing.assert_allclose(quantiles[:, 2] - quantiles[:, 0], 2 * 1.2816 * np.sqrt(np.arange(1, 25)), rtol=0.2)
-    assert [band["coverage"] for band in model.performance()["x"]] == pytest.approx([0.8] * 6, abs=0.08)
+    assert [band["coverage"] for band in model.performance()["x"]] == pytest.approx([0.8] * 4, abs=0.08)

@@ -1,0 +1,41 @@
+"""Draw simulated series on every core, train the combiner's network on them, and write its weights."""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import torch
+from rich.progress import track
+
+from cldssm.combiner.network import WEIGHTS_FILE
+from pretraining.drawing import drawn
+from pretraining.network import Network
+from pretraining.training import trained
+
+SERIES_A_SEED = 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=60, help=f"each draws {SERIES_A_SEED} series, and needs 120 MB")
+    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--output", type=Path, default=WEIGHTS_FILE)
+    options = parser.parse_args()
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    network = Network()
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        draws = pool.map(partial(drawn, series=SERIES_A_SEED, weights=network.exported()), range(options.seeds))
+        parts = list(track(draws, "Simulating", options.seeds))
+    examples = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+    losses = list(track(trained(network, examples, options.steps, seed=0), "Training", options.steps))
+    safetensors.numpy.save_file(network.exported()._asdict(), options.output)
+    print(f"{len(examples['truth']):,} origins; loss {np.mean(losses[-1000:]):.4f}; wrote {options.output}")
+
+
+if __name__ == "__main__":
+    main()

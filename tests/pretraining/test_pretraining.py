@@ -1,0 +1,45 @@
+"""The network that is trained is the one that serves, and the shipped weights are as good as they were made."""
+
+import numpy as np
+import torch
+
+from cldssm.combiner.network import shipped_weights
+from cldssm.members.filters.state import QUANTILE_LEVELS
+from cldssm.pipeline.model import Model
+from cldssm.pipeline.prediction import predict
+from cldssm.rows.stepping import Steps
+from cldssm.settings import Settings
+from cldssm.time.durations import HOUR, Duration
+from cldssm.time.grid import Grid
+from pretraining.drawing import KINDS, drawn
+from pretraining.examples import example
+from pretraining.network import Network
+from pretraining.training import as_batch, loss_of, trained
+from tests.library.series import daily_wave
+
+
+def test_the_kernels_give_the_quantiles_of_the_torch_network():
+    model = Model.untrained(
+        Settings(targets=["y"], controls=["u"], horizon=40), Grid(Duration(micros=HOUR)), kinds=KINDS
+    )
+    control = np.sin(np.arange(440) / 7)
+    values, state = np.column_stack([daily_wave(440) + 4 * control, control]), model.blank_state()
+    state.members["stand-in"] = daily_wave(440, seed=1) + 4 * control
+    model.advance(state, Steps(np.arange(400), values[:400]))
+    state.record.cards[:] = 0  # the live correction is no part of the network
+    told = example(model, state, values[400:, 1:], values[400:, 0], np.arange(40))
+    with torch.no_grad():
+        knots = Network.of(shipped_weights())(as_batch({name: array[None] for name, array in told.items()}))[0]
+    _, served = predict(model, state, np.arange(400, 440), values[400:, 1:], QUANTILE_LEVELS, "blend")
+    np.testing.assert_allclose(served[:, 0], told["origin"][:, :1] + told["origin"][:, 1:] * knots.numpy(), atol=5e-3)
+
+
+def test_the_shipped_weights_beat_the_plain_weighting_on_fresh_simulated_series():
+    torch.manual_seed(0)
+    examples, fresh = drawn(seed=2**31, series=150, weights=shipped_weights()), Network()
+    batch = as_batch(examples)
+    with torch.no_grad():
+        plain, shipped = loss_of(fresh, batch), loss_of(Network.of(shipped_weights()), batch)
+    assert shipped < 0.8 * plain
+    list(trained(fresh, examples, steps=150, seed=0))
+    assert loss_of(fresh, batch) < 0.95 * plain
