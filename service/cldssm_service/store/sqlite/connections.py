@@ -12,7 +12,7 @@ LOCK_SECONDS = 10
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
 
 
 @contextmanager
