@@ -115,9 +115,8 @@ class LiveNetwork:
         encoding = encode(shape, self._weights, days.take(rows), state.scaling.controls(controls).take(rows, axis=0))
         _, drives, offset, scale = encoding
         if shape.correction_inputs:
-            offset = offset + scale * np.einsum(
-                "ji,ril->rjl", state.correction.weights, self._correction_inputs(encoding)
-            )
+            inputs = self._correction_inputs(encoding)
+            offset = offset + scale * np.einsum("ji,ril->rjl", state.correction.weights, inputs)
         offset, scale = (values.swapaxes(1, 2).reshape(-1, shape.targets)[:count] for values in (offset, scale))
         return drives, offset, scale
 

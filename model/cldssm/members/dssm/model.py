@@ -70,6 +70,7 @@ class DeepModel:
         """The model after one more task, and the curves of its loss and penalty.
 
         `share` is the weight, from 0 to 1, that the network has earned in the stream's forecasts, if that is known.
+        It can change only the default number of training steps.
         """
         from cldssm.members.dssm.network import Network, single_threaded_torch
 
