@@ -59,12 +59,12 @@ class Forecaster(Stepwise):
         With `learn`, tasks close and are learned on the way, as in the service.
         """
         now = time.time_ns() // 1000
-        verdict = self.review(self.read(data), now, self._holds)
-        self._holds = verdict.holds
-        scores, tasks = self.follow(verdict.rows, now) if learn else (self.apply(verdict.rows), [])
-        counts = (verdict.accepted, verdict.updated, verdict.duplicate, verdict.late, verdict.rejected)
+        review = self.review(self.read(data), now, self._holds)
+        self._holds = review.holds
+        scores, tasks = self.follow(review.rows, now) if learn else (self.apply(review.rows), [])
+        counts = (review.accepted, review.updated, review.duplicate, review.late, review.rejected)
         return Receipt(
-            *counts, verdict.errors, verdict.warnings, scores.anomalies, scores.scores, scores.incidents, tasks
+            *counts, review.errors, review.warnings, scores.anomalies, scores.scores, scores.incidents, tasks
         )
 
     def follow(
@@ -151,7 +151,7 @@ class Forecaster(Stepwise):
         return self._follower.tracker.state.watch.latest_scores
 
     def performance(self) -> dict[str, Any]:
-        """Live out-of-sample error, skill, coverage and blend weights, by target and horizon band."""
+        """Live out-of-sample error, skill, coverage and the members' weights, by target and band of leads."""
         return performance(self._follower.saved.model, self._follower.tracker.state)
 
     def history(self) -> History:

@@ -36,4 +36,4 @@ def step_warnings(follower: Follower, new: Rows) -> list[str]:
     if follower.settings.step or not len(stored) <= FEWEST_SPACINGS < len(stored) + len(new):
         return []
     own = infer_grid(concatenate([stored, new]), follower.settings).step
-    return [f"the rows suggest a step of {own}, but the stream has its sibling's, {step}"] * (own != step)
+    return [] if own == step else [f"the rows suggest a step of {own}, but the stream has its sibling's, {step}"]

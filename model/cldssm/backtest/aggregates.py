@@ -9,7 +9,7 @@ import numpy as np
 from cldssm.arrays import Floats, Ints
 from cldssm.backtest.baselines import baseline_seasons, distribution, earlier_steps, repeated, with_errors
 from cldssm.backtest.observed import Observed
-from cldssm.backtest.schedule import Windows
+from cldssm.backtest.schedule import StepRanges
 from cldssm.backtest.scores import MODEL, PAST_VALUES, Backtest, Predictions, padded
 from cldssm.errors import InvalidInputError
 from cldssm.questions.span import period_starts
@@ -19,21 +19,21 @@ from cldssm.time.grid import Grid
 _EARLIER_ORIGINS = 128
 
 
-class Periods(NamedTuple):
+class WholePeriods(NamedTuple):
     """The periods that one forecast covers whole."""
 
     edges: Ints  # the first step of each, and then the step after the last
     entries: slice  # their places among all the periods that it touches
 
 
-def whole_periods(windows: Windows, grid: Grid, every: str | int | None) -> list[Periods]:
+def whole_periods(ranges: StepRanges, grid: Grid, every: str | int | None) -> list[WholePeriods]:
     """Without `every`, each forecast is one period."""
     periods = []
-    for first, last in zip(windows.first.tolist(), windows.last.tolist(), strict=True):
+    for first, last in zip(ranges.first.tolist(), ranges.last.tolist(), strict=True):
         steps = np.arange(first, last + 2)
         edges = steps[period_starts(grid, grid.timezone, steps, every or last + 1 - first)]
         cut = int(isinstance(every, str) and len(edges) > 1 and _begins_earlier(first, edges[1], grid, every))
-        periods.append(Periods(edges[cut:], slice(cut, len(edges) - 1)))
+        periods.append(WholePeriods(edges[cut:], slice(cut, len(edges) - 1)))
     if all(len(one.edges) < 2 for one in periods):
         raise InvalidInputError(f"no forecast covers a whole period of {every}; choose a longer horizon")
     return periods
@@ -44,7 +44,7 @@ def _begins_earlier(first: int, end: int, grid: Grid, every: str) -> bool:
     return short and len(period_starts(grid, grid.timezone, np.array([first - 1, first]), every)) == 1
 
 
-def aggregated(result: Backtest, periods: list[Periods], kind: str, forecasts: list[Predictions]) -> Backtest:
+def aggregated(result: Backtest, periods: list[WholePeriods], kind: str, forecasts: list[Predictions]) -> Backtest:
     """The backtest of one aggregate. A period with a missing value is not scored."""
     kept = [index for index, forecast in enumerate(forecasts) if len(forecast.mean)]
     truths, baselines = [], []

@@ -9,7 +9,7 @@ from cldssm.time.durations import YEAR_DAYS
 
 _CYCLE_DAYS = (1 / 24, 1, 7, YEAR_DAYS)
 _SEASONS_BACK = 8  # how far to look for a value that is missing
-_ERROR_WINDOW = 8192  # the latest rows, of which a sample gives the past errors
+_RECENT_STEPS = 8192  # the latest rows, of which a sample gives the past errors
 _ERROR_SAMPLE = 512
 _ERROR_LAGS = 24  # errors are measured at this many distances, and interpolated between them
 
@@ -19,7 +19,7 @@ def best_season(observed: Observed, first_origin: int, horizon: int) -> int | No
     if not observed.grid.step:
         return None
     cycles = {round(days / observed.grid.step_days) for days in _CYCLE_DAYS}
-    sample = observed.steps[_sample(len(observed.steps), _ERROR_WINDOW)]
+    sample = observed.steps[_sample(len(observed.steps), _RECENT_STEPS)]
     errors = {}
     for season in (cycle for cycle in cycles if 1 < cycle <= first_origin - observed.steps[0] + 1):
         lags = np.unique(_seasons_ahead(horizon, season)[:: max(1, horizon // _ERROR_LAGS)]) * season
@@ -41,7 +41,7 @@ def step_baselines(observed: Observed, origins: Ints, horizon: int, season: int 
         mean = repeated(observed, origins, horizon, length)
         spread = np.array([_error_deciles(past, horizon, length) for past in pasts])
         baselines[name] = with_errors(observed, mean, spread)
-    seen = [distribution(past.values[-_ERROR_WINDOW:].T) for past in pasts]
+    seen = [distribution(past.values[-_RECENT_STEPS:].T) for past in pasts]
     baselines[PAST_VALUES] = Predictions(
         *(np.stack(part)[:, None].repeat(horizon, 1) for part in zip(*seen, strict=True))
     )
@@ -71,7 +71,7 @@ def distribution(values: Floats) -> tuple[Floats, Floats]:
 
 def earlier_steps(past: Observed, count: int) -> Ints:
     """A sample of the recent ones."""
-    recent = past.steps[-_ERROR_WINDOW:]
+    recent = past.steps[-_RECENT_STEPS:]
     return recent[_sample(len(recent), count)]
 
 

@@ -12,8 +12,8 @@ from cldssm.backtest.aggregates import aggregated, whole_periods
 from cldssm.backtest.asking import Asker
 from cldssm.backtest.baselines import best_season, step_baselines
 from cldssm.backtest.observed import Observed
-from cldssm.backtest.origins import chosen_windows
-from cldssm.backtest.schedule import Schedule, Windows
+from cldssm.backtest.origins import chosen_ranges
+from cldssm.backtest.schedule import Schedule, StepRanges
 from cldssm.backtest.scores import MODEL, Backtest, Predictions
 from cldssm.errors import InvalidInputError
 from cldssm.forecast import Component
@@ -55,35 +55,35 @@ def backtest(
     every = Question.of(aggregate=next(iter(kinds), None), every=every).every  # checked, and in one spelling
     rows, observed, warnings = _read(data, settings)
     row_steps = observed.grid.steps_of(rows.keys)
-    windows = chosen_windows(observed, row_steps, origins, stride, settings.horizon, schedule or Schedule())
-    periods = whole_periods(windows, observed.grid, every) if kinds else []
-    steps = windows.origin[:, None] + np.arange(1, windows.reach + 1)
-    truth = _truth(observed, windows, steps)
+    ranges = chosen_ranges(observed, row_steps, origins, stride, settings.horizon, schedule or Schedule())
+    periods = whole_periods(ranges, observed.grid, every) if kinds else []
+    steps = ranges.origin[:, None] + np.arange(1, ranges.reach + 1)
+    truth = _truth(observed, ranges, steps)
 
-    changes = {"horizon": windows.reach} | ({} if closes is None else {"auto_close": False})
+    changes = {"horizon": ranges.reach} | ({} if closes is None else {"auto_close": False})
     forecaster = Forecaster(Settings.of(**dict(settings) | changes))
-    counts = row_steps.searchsorted(windows.origin, "right").tolist()
+    counts = row_steps.searchsorted(ranges.origin, "right").tolist()
     replay = _Replay(forecaster, rows[: counts[-1]], closes or (), None if closes else max_trainings, progress)
     future_controls = future_controls and bool(set(settings.controls) - set(settings.past_controls))
     asker = Asker(forecaster, observed.grid, rows if future_controls else None, component)
     forecasts, aggregates = [], []
     for index, count in enumerate(counts):
         replay.advance(count)
-        first, last = windows.first[index], windows.last[index]
+        first, last = ranges.first[index], ranges.last[index]
         forecasts.append(asker.each_step(steps[index, 0], steps[index, -1]))
         aggregates.append({kind: asker.each_period(first, last, kind, every, periods[index].entries) for kind in kinds})
 
-    season = season or best_season(observed, int(windows.origin[0]), windows.reach)
+    season = season or best_season(observed, int(ranges.origin[0]), ranges.reach)
     result = Backtest(
         targets=settings.targets,
         observed=observed,
-        origins=windows.origin,
+        origins=ranges.origin,
         steps=steps,
-        window=int(np.median(windows.last - windows.first)) + 1,
+        scored_steps=int(np.median(ranges.last - ranges.first)) + 1,
         truth=truth,
-        base=(observed.latest(windows.origin) * observed.is_counter)[:, None],
+        base=(observed.latest(ranges.origin) * observed.is_counter)[:, None],
         predictions={MODEL: Predictions.stacked(forecasts)}
-        | step_baselines(observed, windows.origin, windows.reach, season),
+        | step_baselines(observed, ranges.origin, ranges.reach, season),
         season=season,
         future_controls=future_controls,
         boundaries=observed.grid.steps_of(np.array(replay.boundaries, np.int64)).tolist(),
@@ -110,10 +110,10 @@ def _read(data: Any, settings: Settings) -> tuple[Rows, Observed, list[str]]:
     return rows, Observed(grid, steps[valued], values[valued], is_counter), review.warnings + unused
 
 
-def _truth(observed: Observed, windows: Windows, steps: Ints) -> Floats:
+def _truth(observed: Observed, ranges: StepRanges, steps: Ints) -> Floats:
     """A target is not scored before its first value, since nothing can forecast it."""
-    asked = (steps >= windows.first[:, None]) & (steps <= windows.last[:, None])
-    begun = windows.origin[:, None] >= observed.steps[np.isnan(observed.values).argmin(axis=0)]
+    asked = (steps >= ranges.first[:, None]) & (steps <= ranges.last[:, None])
+    begun = ranges.origin[:, None] >= observed.steps[np.isnan(observed.values).argmin(axis=0)]
     truth = np.where(asked[:, :, None] & begun[:, None], observed.at(steps), np.nan)
     if np.isnan(truth).all():
         raise InvalidInputError("the targets have no values after any origin, so there is nothing to score")

@@ -10,15 +10,15 @@ from cronsim import CronSim, CronSimError
 
 from cldssm.arrays import Ints
 from cldssm.errors import InvalidInputError
+from cldssm.time.calendar_periods import later_period_start
 from cldssm.time.durations import Duration
 from cldssm.time.grid import Grid, follows_local_clock, from_local, to_local
-from cldssm.time.inference import FIRST_MONDAY
 
 _UNITS = {"Y": "year", "M": "month", "W": "week", "D": "day", "TH": "hour", "TM": "minute", "TS": "second"}
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)", re.ASCII)
 
 
-class Windows(NamedTuple):
+class StepRanges(NamedTuple):
     """For each forecast: the last step that it has seen, and the first and last step on which it is scored."""
 
     origin: Ints
@@ -30,8 +30,8 @@ class Windows(NamedTuple):
         """How many steps past its origin the farthest forecast looks."""
         return int((self.last - self.origin).max())
 
-    def select(self, which: Ints) -> "Windows":
-        return Windows(*(steps[which] for steps in self))
+    def select(self, which: Ints) -> "StepRanges":
+        return StepRanges(*(steps[which] for steps in self))
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,10 @@ class Schedule:
         ]
         return ", ".join(filter(None, phrases))
 
-    def windows(self, steps: Ints, grid: Grid, horizon: int) -> Windows:
+    def ranges(self, steps: Ints, grid: Grid, horizon: int) -> StepRanges:
         """The first forecast that is issued after each of these steps."""
         if self == Schedule():
-            return Windows(steps, steps + 1, steps + horizon)
+            return StepRanges(steps, steps + 1, steps + horizon)
         if grid.step is None:
             raise InvalidInputError("a schedule needs rows with times")
         issues = np.unique(self._next_issues(grid.keys_of(steps + 1), grid.timezone))
@@ -66,12 +66,12 @@ class Schedule:
         origin = _step_under_way(known, grid) - 1
         if self.for_next is None:
             first = _step_under_way(issues, grid)
-            return Windows(origin, first, first + horizon - 1)
+            return StepRanges(origin, first, first + horizon - 1)
         period = Duration.parse(self.for_next)
         if period.length < grid.step.length:
             raise InvalidInputError(f"a forecast for the next {period} needs steps of at most that, not {grid.step}")
-        start, end = (_period_start(issues, period, grid.timezone, later) for later in (1, 2))
-        return Windows(origin, _step_under_way(start - 1, grid) + 1, _step_under_way(end - 1, grid))
+        start, end = (later_period_start(issues, period, grid.timezone, later) for later in (1, 2))
+        return StepRanges(origin, _step_under_way(start - 1, grid) + 1, _step_under_way(end - 1, grid))
 
     def _next_issues(self, times: Ints, timezone: str) -> Ints:
         if self.issue_at is None:
@@ -107,8 +107,3 @@ def _earlier(times: Ints, delay: Duration, grid: Grid) -> Ints:
     local = pd.to_datetime(to_local(times, grid.timezone), unit="us")
     earlier = local - pd.DateOffset(months=delay.months, microseconds=delay.micros)
     return from_local(earlier.to_numpy("M8[us]").view(np.int64), grid.timezone)
-
-
-def _period_start(times: Ints, period: Duration, timezone: str, later: int) -> Ints:
-    periods = Grid(period, 0 if period.months else FIRST_MONDAY, nearest=False)
-    return from_local(periods.keys_of(periods.steps_of(to_local(times, timezone)) + later), timezone)

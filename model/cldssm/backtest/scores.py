@@ -65,7 +65,7 @@ class Backtest:
     observed: Observed
     origins: Ints  # the last step that each forecast has seen
     steps: Ints  # (origin, step): the step that is forecast, or the first one of a period
-    window: int  # how many steps a forecast is usually scored on
+    scored_steps: int  # how many steps a forecast is usually scored on
     truth: Floats  # (origin, step, target), NaN where it is missing or not asked for
     base: Floats  # (origin, 1, target): a counter's reading at the origin, and else zero
     predictions: dict[str, Predictions]  # the model's, then the baselines'

@@ -83,7 +83,7 @@ def _spans(result: Backtest) -> Ints:
     """Each origin's span of time, from the end. Forecasts that overlap err alike, so a span is about as long as one."""
     age = result.origins[-1] - result.origins
     oldest = int(age[0])
-    return np.asarray(age * min(oldest // result.window + 1, _MOST_SPANS) // (oldest + 1))
+    return np.asarray(age * min(oldest // result.scored_steps + 1, _MOST_SPANS) // (oldest + 1))
 
 
 def _ratio(own: float, rival: float) -> float:

@@ -5,13 +5,13 @@ import pandas as pd
 
 from cldssm.backtest import DECILES, MODEL, Backtest, TableBacktest
 from cldssm.errors import InvalidInputError
-from cldssm.panel.frames import Layout
+from cldssm.panel.frames import FrameStyle
 
 
 class PanelBacktest(TableBacktest):
-    def __init__(self, table: TableBacktest, layout: Layout) -> None:
+    def __init__(self, table: TableBacktest, style: FrameStyle) -> None:
         super().__init__(table, table.skipped)
-        self._layout = layout
+        self._style = style
 
     def to_pandas(self, aggregate: str | None = None) -> pd.DataFrame:
         """A row for each value that was scored, with the last time seen as `cutoff` and the truth as `y`."""
@@ -19,7 +19,7 @@ class PanelBacktest(TableBacktest):
             raise InvalidInputError(f"this backtest has not scored the aggregate {aggregate!r}")
         table = self if aggregate is None else self.aggregates[aggregate]
         frames = [_scored_rows(result) for result in table.values()]
-        return self._layout.labelled(pd.concat(frames, ignore_index=True), list(table), list(map(len, frames)))
+        return self._style.labelled(pd.concat(frames, ignore_index=True), list(table), list(map(len, frames)))
 
 
 def _scored_rows(result: Backtest) -> pd.DataFrame:

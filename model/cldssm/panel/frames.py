@@ -19,7 +19,7 @@ _LARGEST_FIRST_COUNT = 100_000  # larger whole numbers are dates or Unix times
 
 
 @dataclass(frozen=True)
-class Layout:
+class FrameStyle:
     """How the user's frames name a series and write a time. The answers do the same, so that they can be joined."""
 
     series: str
@@ -78,7 +78,7 @@ class Layout:
         return self.labelled(frame, list(forecasts), [count * len(joined.targets) for count in entries])
 
     def labelled(self, frame: pd.DataFrame, names: list[Any], rows: list[int]) -> pd.DataFrame:
-        """A frame that holds so many rows of each series, with `time` and perhaps `cutoff`, in this layout."""
+        """A frame that holds so many rows of each series, with `time` and perhaps `cutoff`, in this style."""
         for column in {"time", "cutoff"}.intersection(frame.columns):
             frame[column] = self._written(frame[column])
         frame.insert(0, self.series, pd.Index(names, tupleize_cols=False).repeat(rows))

@@ -17,7 +17,7 @@ from cldssm.errors import CldssmError, ConflictError, InvalidInputError, StateFo
 from cldssm.forecast import Forecast
 from cldssm.forecaster import Forecaster
 from cldssm.panel.backtests import PanelBacktest
-from cldssm.panel.frames import Layout
+from cldssm.panel.frames import FrameStyle
 from cldssm.parallel import run_jobs
 from cldssm.progress import progress_bar
 from cldssm.settings import Settings
@@ -41,7 +41,7 @@ class Panel(Mapping[Any, Forecaster]):
     ) -> None:
         self.settings = Settings.of(**{"targets": ["y"]} | settings)
         self.workers, self.progress = workers, progress
-        self._layout = Layout(series, self.settings.timezone)
+        self._style = FrameStyle(series, self.settings.timezone)
         self._forecasters: dict[Any, Forecaster] = {}
 
     def __getitem__(self, name: Hashable) -> Forecaster:
@@ -58,11 +58,11 @@ class Panel(Mapping[Any, Forecaster]):
 
     def observe(self, frame: pd.DataFrame, learn: bool = True) -> pd.DataFrame:
         """Take rows, and with `learn` close and learn tasks as the service would. Counts the rows of each series."""
-        layout = self._layout if self else self._layout.adopted(frame)
-        parts = layout.split(frame, self.settings.columns)
+        style = self._style if self else self._style.adopted(frame)
+        parts = style.split(frame, self.settings.columns)
         if not set(self.settings.columns).intersection(frame.columns):
             raise InvalidInputError(f"the frame has no column {self.settings.targets[0]!r}; name yours with targets=")
-        self._layout = layout
+        self._style = style
         jobs = {name: partial(_observed, self.get(name), self.settings, part, learn) for name, part in parts.items()}
         return self._change("Observing", jobs)
 
@@ -79,7 +79,7 @@ class Panel(Mapping[Any, Forecaster]):
         **question: Any,
     ) -> pd.DataFrame:
         """A long frame for all series, or `only` these. The keywords are those of `Forecaster.forecast`."""
-        future = {} if controls is None else self._layout.split(controls, self.settings.controls)
+        future = {} if controls is None else self._style.split(controls, self.settings.controls)
         names = list(self if only is None else only)
         self._check_known([*names, *future])
         if not names:
@@ -87,7 +87,7 @@ class Panel(Mapping[Any, Forecaster]):
         jobs = {name: partial(_forecast, self[name], horizon, controls=future.get(name), **question) for name in names}
         forecasts: dict[Any, Forecast] = {}
         _warn(self._run("Forecasting", jobs, forecasts.__setitem__))
-        return self._layout.forecast_frame({name: forecasts[name] for name in names if name in forecasts})
+        return self._style.forecast_frame({name: forecasts[name] for name in names if name in forecasts})
 
     def backtest(
         self,
@@ -105,13 +105,13 @@ class Panel(Mapping[Any, Forecaster]):
         settings = self.settings if horizon is None else Settings.of(**dict(self.settings) | {"horizon": horizon})
         if stride is None and not options.get("schedule"):
             stride = settings.horizon
-        layout, replay = self._layout.adopted(frame), partial(backtest, origins=origins, stride=stride, **options)
-        jobs = {name: partial(replay, part, settings) for name, part in layout.split(frame, settings.columns).items()}
+        style, replay = self._style.adopted(frame), partial(backtest, origins=origins, stride=stride, **options)
+        jobs = {name: partial(replay, part, settings) for name, part in style.split(frame, settings.columns).items()}
         with progress_bar(self.progress) as bar:
             line = bar.add_task("Replaying", total=len(jobs))
             table = TableBacktest.run(jobs, lambda _: bar.advance(line), self.workers)
         _warn(table.warnings)
-        return PanelBacktest(table, layout)
+        return PanelBacktest(table, style)
 
     def add(self, name: Hashable, like: Hashable) -> None:
         """Start a new series from a copy of what a sibling has learned."""
@@ -125,7 +125,7 @@ class Panel(Mapping[Any, Forecaster]):
         names = [name.item() if isinstance(name, np.generic) else name for name in self]
         if odd := [name for name in names if not isinstance(name, str | int | float)]:
             raise InvalidInputError(f"only series that are named by text or a number can be saved, not {odd[0]!r}")
-        header = {"names": names, "settings": self.settings.model_dump(mode="json"), "layout": asdict(self._layout)}
+        header = {"names": names, "settings": self.settings.model_dump(mode="json"), "layout": asdict(self._style)}
         states = (np.frombuffer(zlib.compress(one.to_bytes(), level=1), np.uint8) for one in self.values())
         archive.write(Path(path), {"panel": header}, {f"series.{index}": state for index, state in enumerate(states)})
 
@@ -135,7 +135,7 @@ class Panel(Mapping[Any, Forecaster]):
         if (saved := header.get("panel")) is None:
             raise StateFormatError("this file holds a single series; open it with Forecaster.load")
         panel = cls(workers=workers, progress=progress, **saved["settings"])
-        panel._layout = Layout(**saved["layout"])
+        panel._style = FrameStyle(**saved["layout"])
         for index, name in enumerate(saved["names"]):
             panel._forecasters[name] = Forecaster.restore(zlib.decompress(arrays.pop(f"series.{index}").tobytes()))
         return panel
@@ -157,7 +157,7 @@ class Panel(Mapping[Any, Forecaster]):
         done = {name: rows[name] for name in jobs if name in rows}
         problems = [f"series {name!r}: {row['problem']}" for name, row in done.items() if row.get("problem")]
         _warn(failures + problems, stacklevel=4)
-        return pd.DataFrame([{self._layout.series: name} | row for name, row in done.items()])
+        return pd.DataFrame([{self._style.series: name} | row for name, row in done.items()])
 
     def _run(
         self, description: str, jobs: Mapping[Any, Callable[[], Any]], keep: Callable[[Any, Any], None]
@@ -166,7 +166,10 @@ class Panel(Mapping[Any, Forecaster]):
         errors: dict[Any, CldssmError] = {}
 
         def finished(name: Any, outcome: Any) -> None:
-            (errors.__setitem__ if isinstance(outcome, CldssmError) else keep)(name, outcome)
+            if isinstance(outcome, CldssmError):
+                errors[name] = outcome
+            else:
+                keep(name, outcome)
             bar.advance(line)
 
         with progress_bar(self.progress) as bar:

@@ -12,7 +12,7 @@ from cldssm.pipeline import prediction
 from cldssm.pipeline.effects import effects
 from cldssm.pipeline.model import Model
 from cldssm.pipeline.state import State
-from cldssm.questions.outlook import USUAL_PATHS, Outlook, Reading, path_count
+from cldssm.questions.outlook import USUAL_PATHS, CounterReading, Outlook, path_count
 from cldssm.questions.paths import LEVELS, Paths
 from cldssm.questions.question import Question
 from cldssm.questions.span import period_starts, wanted_steps
@@ -112,12 +112,13 @@ class Inquiry:
             quantiles = quantiles[:, :, levels.searchsorted(asked)]
         return Outlook(self._question, mean, quantiles, paths, self._paths, self._readings, self._skipped, self._starts)
 
-    def _counter_readings(self) -> dict[int, Reading]:
+    def _counter_readings(self) -> dict[int, CounterReading]:
         settings, readings = self._model.settings, counters.reading_at(self._state.counters, int(self._steps[0]) - 1)
         found = {}
         for target in filter(self._model.is_counter.__getitem__, self._targets):
             low, high = settings.bounds.get(settings.targets[target], (None, None))
-            found[target] = Reading(readings[target], -np.inf if low is None else low, np.inf if high is None else high)
+            low, high = -np.inf if low is None else low, np.inf if high is None else high
+            found[target] = CounterReading(readings[target], low, high)
         return found
 
 

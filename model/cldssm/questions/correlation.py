@@ -5,7 +5,7 @@ walk, an error in the level and an error in the slope. Each part is h^power * x(
 
     x(h) = persistence * x(h - 1) + noise,    var(noise) = renewal,    var(x(0)) = 1 - renewal.
 
-The parts' variances are the most probable ones, given a prior, the errors of the stream's test forecasts, and the way
+The parts' variances are the most probable ones, given a prior, the errors of the stream's trials, and the way
 in which the forecast's own spread grows. That growth tells a random walk from white noise before any error is known.
 """
 

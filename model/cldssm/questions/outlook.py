@@ -19,7 +19,7 @@ _PATHS_IN_A_TAIL = 20
 _NEGLIGIBLE = 1 / USUAL_PATHS  # a probability that paths would not show
 
 
-class Reading(NamedTuple):
+class CounterReading(NamedTuple):
     """A counter at the origin. What is predicted for it is its rise in each step."""
 
     value: float
@@ -60,7 +60,7 @@ class Outlook:
     quantiles: Floats  # (step, target, level)
     paths: Paths | None  # None for a plain forecast
     count: int  # of the paths behind a summary
-    readings: dict[int, Reading]  # by target
+    readings: dict[int, CounterReading]  # by target
     skipped: int  # steps before the first wanted one
     starts: Ints | None  # of the periods, among the wanted steps
 

@@ -59,7 +59,7 @@ Quantiles = Annotated[list[Annotated[float, Field(gt=0, lt=1)]], _SEVERAL, Befor
 Percentages = Annotated[list[float], _SEVERAL, BeforeValidator(_numbers)]
 
 
-class Keys(BaseModel):
+class QuestionKeys(BaseModel):
     """The keys of a question that hold no rows. None leaves the choice to the stream."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -105,7 +105,7 @@ class Keys(BaseModel):
         return self.above is not None or self.below is not None
 
 
-class Question(Keys):
+class Question(QuestionKeys):
     controls: Any = None
     context: Any = None
 

@@ -10,10 +10,9 @@ from cldssm import limits
 from cldssm.arrays import Ints
 from cldssm.errors import InvalidInputError
 from cldssm.rows.intake import read_rows
+from cldssm.time.calendar_periods import FIRST_MONDAY
 from cldssm.time.durations import DAY, Duration
 from cldssm.time.grid import Grid, format_time, from_local, month_of, to_local
-
-_FIRST_MONDAY = 4 * DAY  # of 1970
 
 
 def wanted_steps(grid: Grid, timezone: str, next_step: int, start: Any, horizon: int | str) -> range:
@@ -52,7 +51,7 @@ def period_starts(grid: Grid, timezone: str, steps: Ints, every: int | str | Non
     if period.months:
         changes = np.diff(month_of(local) // period.months) != 0
     else:
-        zero = _FIRST_MONDAY if every.endswith("W") else local[0] - local[0] % DAY
+        zero = FIRST_MONDAY if every.endswith("W") else local[0] - local[0] % DAY
         numbers, into = np.divmod(local - zero, period.micros)
         # An hour that the clock repeats keeps its number, and begins a whole period later.
         changes = (np.diff(numbers) != 0) | (np.diff(keys - into) >= period.micros)

@@ -10,9 +10,10 @@ from cldssm.rows.batch import Rows
 from cldssm.rows.holds import Holds, in_force
 from cldssm.rows.log import RowLog
 from cldssm.settings import Settings
+from cldssm.time.calendar_periods import later_period_start
 from cldssm.time.durations import YEAR_DAYS, Duration
-from cldssm.time.grid import Grid, from_local, to_local
-from cldssm.time.inference import FIRST_MONDAY, step_request
+from cldssm.time.grid import Grid
+from cldssm.time.inference import step_request
 
 TASK_DAYS = 90
 FIRST_TASK_STEPS = 1024
@@ -121,9 +122,7 @@ def _tail_steps(grid: Grid, settings: Settings, size: int) -> int:
 
 def _scheduled_end(key: int, grid: Grid, period: Duration) -> int:
     """The last step of the period that holds `key`. Periods start at round local times."""
-    schedule = Grid(period, 0 if period.months else FIRST_MONDAY, nearest=False)
     step = grid.steps_of(np.array([key]))
-    following = schedule.keys_of(schedule.steps_of(to_local(grid.keys_of(step), grid.timezone)) + 1)
-    boundary = from_local(following, grid.timezone)
+    boundary = later_period_start(grid.keys_of(step), period, grid.timezone)
     end = grid.steps_of(boundary)
     return max(int(end[0] - (grid.keys_of(end)[0] >= boundary[0])), int(step[0]))

@@ -15,7 +15,7 @@ from cldssm.time.grid import Grid, format_time
 
 @dataclass
 class Review:
-    """The verdict on a batch. `rows` holds the new and the corrected rows, merged and whole."""
+    """What a batch would do. `rows` holds the new and the corrected rows, merged and whole."""
 
     rows: Rows
     accepted: int = 0
@@ -36,24 +36,24 @@ class Review:
 def review_batch(batch: Batch, log: RowLog, grid: Grid, settings: Settings, now: int | None) -> Review:
     timed, latest = batch.times is not None, log.last_key
     rows = Rows(batch.positions if batch.times is None else batch.times, batch.values, timed)
-    verdict = Review(rows, rejected=len(batch.errors), errors=[*batch.errors], warnings=[*batch.warnings])
+    review = Review(rows, rejected=len(batch.errors), errors=[*batch.errors], warnings=[*batch.warnings])
     if not len(rows):
-        verdict.rows = log.rows[:0]
+        review.rows = log.rows[:0]
     elif (latest is not None or log.past.borrowed_origin is not None) and timed != log.rows.timed:
         needs = "has no times; leave the time out" if timed else "has times; give every row a time"
-        verdict.reject(batch.positions, f"this stream {needs}, or use another stream")
-        verdict.rows = log.rows[:0]
+        review.reject(batch.positions, f"this stream {needs}, or use another stream")
+        review.rows = log.rows[:0]
     elif not timed:
         latest = log.past.borrowed_origin if latest is None else latest
         first = 0 if latest is None else latest + 1
-        verdict.rows, verdict.accepted = Rows(np.arange(first, first + len(rows)), rows.values, timed), len(rows)
+        review.rows, review.accepted = Rows(np.arange(first, first + len(rows)), rows.values, timed), len(rows)
     elif _is_next(rows, log, now):
-        verdict.accepted = 1
+        review.accepted = 1
     else:
-        _review_timed(verdict, batch.positions, log, grid, settings, now)
-    if verdict.errors:
-        verdict.errors.sort(key=lambda error: error.row)
-    return verdict
+        _review_timed(review, batch.positions, log, grid, settings, now)
+    if review.errors:
+        review.errors.sort(key=lambda error: error.row)
+    return review
 
 
 def _is_next(rows: Rows, log: RowLog, now: int | None) -> bool:
@@ -65,9 +65,9 @@ def _is_next(rows: Rows, log: RowLog, now: int | None) -> bool:
 
 
 def _review_timed(
-    verdict: Review, positions: Ints, log: RowLog, grid: Grid, settings: Settings, now: int | None
+    review: Review, positions: Ints, log: RowLog, grid: Grid, settings: Settings, now: int | None
 ) -> None:
-    rows, misdated = verdict.rows, log.rows[:0]
+    rows, misdated = review.rows, log.rows[:0]
     if (rows.keys[1:] < rows.keys[:-1]).any():
         order = rows.keys.argsort(kind="stable")
         rows, positions = rows[order], positions[order]
@@ -75,19 +75,19 @@ def _review_timed(
         misdated = clocks.misdated_start(rows, log, grid, now)
         if clocks.is_ahead(int(rows.keys[-1]), now):
             wrong = clocks.leaping(rows, log.targets, None if misdated else log.origin, grid, now)
-            verdict.reject(positions[wrong], clocks.LEAP_CAUSE)
+            review.reject(positions[wrong], clocks.LEAP_CAUSE)
             rows, positions = rows[~wrong], positions[~wrong]
     if (start := _end_of_closed(rows.keys, log, grid)) > 0:
-        _count_closed(verdict, log.received(rows[:start]), positions[:start], log, settings)
+        _count_closed(review, log.received(rows[:start]), positions[:start], log, settings)
         rows = rows[start:]
-    verdict.rows = rows
+    review.rows = rows
     if len(rows):
-        _merge(verdict, rows, log.open_rows)
+        _merge(review, rows, log.open_rows)
     if misdated:
-        verdict.starts_anew = True
-        verdict.warnings.append(clocks.withdrawal_warning(misdated))
+        review.starts_anew = True
+        review.warnings.append(clocks.withdrawal_warning(misdated))
         blanked = Rows(misdated.keys, np.full_like(misdated.values, np.nan), timed=True)
-        verdict.rows = concatenate([blanked, verdict.rows])
+        review.rows = concatenate([blanked, review.rows])
 
 
 def _end_of_closed(keys: Ints, log: RowLog, grid: Grid) -> int:
@@ -98,7 +98,7 @@ def _end_of_closed(keys: Ints, log: RowLog, grid: Grid) -> int:
     return int(steps[1:].searchsorted(steps[0], "right"))
 
 
-def _count_closed(verdict: Review, received: Flags, positions: Ints, log: RowLog, settings: Settings) -> None:
+def _count_closed(review: Review, received: Flags, positions: Ints, log: RowLog, settings: Settings) -> None:
     late = positions[~received].tolist()
     cause = (
         f"the time lies in or before a closed task (through the step of {format_time(log.closed_through or 0)}), "
@@ -106,35 +106,35 @@ def _count_closed(verdict: Review, received: Flags, positions: Ints, log: RowLog
     )
     if settings.auto_close:
         cause += f", and an automatic one all but the last {settings.lateness or 'few steps (`lateness`)'}"
-    verdict.duplicate += int(received.sum())
-    verdict.late += len(late)
-    verdict.errors += [RowError(position, "time", cause) for position in late]
+    review.duplicate += int(received.sum())
+    review.late += len(late)
+    review.errors += [RowError(position, "time", cause) for position in late]
 
 
-def _merge(verdict: Review, rows: Rows, stored: Rows) -> None:
+def _merge(review: Review, rows: Rows, stored: Rows) -> None:
     """Rows are sorted, and those with one time are in the order sent."""
     keys = rows.keys
     repeats = keys[1:] == keys[:-1]
     if not repeats.any() and not (len(stored) and keys[0] <= stored.keys[-1]):
-        verdict.rows, verdict.accepted = rows, len(rows)
+        review.rows, review.accepted = rows, len(rows)
         return
     leading = np.concatenate([[True], ~repeats])
     merged = rows[leading]
     changed = ~np.isin(merged.keys, stored.keys[stored.through(int(keys[0]) - 1) :])
     merged.values[~changed] = stored.values[stored.keys.searchsorted(merged.keys[~changed])]
-    verdict.accepted = int(changed.sum())
+    review.accepted = int(changed.sum())
     slots = np.cumsum(leading) - 1
     conflicts = []
     for row in np.flatnonzero(~(leading & changed[slots])):
         if _overwrite(merged.values[slots[row]], rows.values[row]):
             changed[slots[row]] = True
-            verdict.updated += 1
+            review.updated += 1
             conflicts += [] if leading[row] else [int(keys[row])]
         else:
-            verdict.duplicate += 1
-    verdict.rows = merged[changed]
+            review.duplicate += 1
+    review.rows = merged[changed]
     if conflicts:
-        verdict.warnings.append(
+        review.warnings.append(
             f"{len(conflicts)} row(s) repeat a time of this batch with other values, "
             f"first {format_time(conflicts[0])}; the later values were kept"
         )

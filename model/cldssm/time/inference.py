@@ -5,6 +5,7 @@ import numpy as np
 from cldssm.arrays import Ints
 from cldssm.rows.batch import Rows
 from cldssm.settings import Settings
+from cldssm.time.calendar_periods import FIRST_MONDAY
 from cldssm.time.durations import DAY, HOUR, MINUTE, MONTH, SECOND, Duration
 from cldssm.time.grid import MONTH_END, Grid, follows_local_clock, month_of, month_start, to_local
 
@@ -19,7 +20,6 @@ STAMP_UNITS = (1000, SECOND, MINUTE)  # to which times are rounded, whatever the
 SPACING_QUANTILE = 0.3  # below the median, so that absent rows do not pass for a longer step
 JITTER = 0.25  # of a step
 ROUNDING = 0.05  # how far from a round step a jittering mean may lie
-FIRST_MONDAY = 4 * DAY
 ROUND_STEPS = np.array(
     [unit * count for unit in STAMP_UNITS for count in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
     + [1000 * count for count in (25, 40, 50, 100, 200, 250, 500)]

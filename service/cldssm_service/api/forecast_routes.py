@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ConfigDict, Field
 
-from cldssm.questions.question import Keys, Question
+from cldssm.questions.question import Question, QuestionKeys
 from cldssm_service import limits
 from cldssm_service.answers.forecasts import ControlsReport, ForecastAnswer
 from cldssm_service.api.batches import Outcomes, outcome
@@ -22,7 +22,7 @@ router = APIRouter(tags=["forecasts"])
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
-class Asking(Addressed, Keys):
+class Asking(Addressed, QuestionKeys):
     def question(self) -> Question:
         return Question.of(**{key: getattr(self, key) for key in self.model_fields_set - {"stream", "format"}})
 

@@ -11,7 +11,7 @@ from cldssm.errors import InvalidInputError
 from cldssm.progress import progress_bar
 from cldssm_service.cli import options as opt
 from cldssm_service.cli.display import choices, print_facts, print_json, print_table, say, warn
-from cldssm_service.cli.files import File, Reading, clock_of, read_file, unused_lines, with_file_options
+from cldssm_service.cli.files import File, FileOptions, clock_of, read_file, unused_lines, with_file_options
 
 if TYPE_CHECKING:
     from cldssm.backtest import TableBacktest
@@ -41,7 +41,7 @@ def _schedule(description: str, metavar: str) -> Any:
 @with_file_options
 def backtest(
     file: File,
-    reading: Reading,
+    file_options: FileOptions,
     horizon: Annotated[
         int | None, Option(help="Steps ahead.", show_default="200, or a fifth of a short file", metavar="N")
     ] = None,
@@ -78,13 +78,13 @@ def backtest(
     if for_next and horizon is not None:
         raise InvalidInputError("--for-next says which steps are scored, so leave --horizon out")
     schedule = Schedule(issue_at, delay, for_next)
-    table = read_file(file, **reading)
+    table = read_file(file, **file_options)
     if not as_json:
         print_facts(choices(table))
     plan: dict[str, Any] = {"origins": origins, "schedule": schedule, "future_controls": future_controls}
     plan |= {"aggregate": [kind.value for kind in aggregate or ()], "every": every}
     plan |= {"season": season, "component": component.value}
-    settings = clock_of(reading) | opt.given(country=country, counters=table.counters)
+    settings = clock_of(file_options) | opt.given(country=country, counters=table.counters)
     results = _run(table, horizon, settings, plan | ({"max_trainings": None} if train_all else {}), workers)
     findings = Findings(results, table.controls, schedule, every)
     warnings = table.warnings + results.warnings + unused_lines(table.rejected)

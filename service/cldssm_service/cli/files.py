@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cldssm_service.tables import Table
     from cldssm_service.tables.roles import KnownStream
 
-Reading = dict[str, Any]  # the fields of `TableOptions` that the user gave
+FileOptions = dict[str, Any]  # the fields of `TableOptions` that the user gave
 
 File = Annotated[Path, Argument(help="CSV, TSV, Excel, Parquet or JSON Lines; - for standard input.", allow_dash=True)]
 
@@ -57,22 +57,22 @@ _OPTIONS = {
 
 
 def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command all the file options. It receives them together, as `reading`."""
+    """Give a command all the file options. It receives them together, as `file_options`."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        reading = given(**{name: arguments.pop(name) for name in _OPTIONS})
-        command(reading=reading, **arguments)
+        file_options = given(**{name: arguments.pop(name) for name in _OPTIONS})
+        command(file_options=file_options, **arguments)
 
-    own = [parameter for name, parameter in signature(command).parameters.items() if name != "reading"]
+    own = [parameter for name, parameter in signature(command).parameters.items() if name != "file_options"]
     added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _OPTIONS.items()]
     run.__signature__ = signature(command).replace(parameters=own + added)  # type: ignore[attr-defined]
     return run
 
 
-def clock_of(reading: Reading) -> dict[str, Any]:
+def clock_of(file_options: FileOptions) -> dict[str, Any]:
     """The file options that are also settings of a stream."""
-    return given(timezone=reading.get("timezone"), step=reading.get("step"))
+    return given(timezone=file_options.get("timezone"), step=file_options.get("step"))
 
 
 def read_bytes(file: Path) -> bytes:

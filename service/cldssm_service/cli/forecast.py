@@ -58,8 +58,8 @@ def forecast(
     with opt.connect(url, stream) as client:
         many = client.is_pattern(stream)
         names = client.names(stream) if many else [stream]
-        reading = opt.given(series=series, day_first=day_first, decimal=decimal)
-        future = _future_controls(controls, client, names, reading) if controls else None
+        file_options = opt.given(series=series, day_first=day_first, decimal=decimal)
+        future = _future_controls(controls, client, names, file_options) if controls else None
         answers, failed = client.forecast_many(names, controls=future, **keys)
     if output or not as_json:
         say(f"Forecast {counted(len(answers), 'stream')}." if many else _status(answers[stream]), err=True)
@@ -70,10 +70,10 @@ def forecast(
     opt.fail_for(failed)
 
 
-def _future_controls(file: Path, client: "Client", names: list[str], reading: dict[str, Any]) -> dict[str, Any]:
+def _future_controls(file: Path, client: "Client", names: list[str], file_options: dict[str, Any]) -> dict[str, Any]:
     """By stream. A series of a long table belongs to the stream whose name ends in it."""
     first = client.stream(names[0])
-    table = read_file(file, known=first, **reading)
+    table = read_file(file, known=first, **file_options)
     warn(table.warnings + unused_lines(table.rejected))
     frames = {series: frame.drop(columns=first.targets, errors="ignore") for series, frame in table.frames.items()}
     if not table.series:

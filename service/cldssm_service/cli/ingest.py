@@ -13,7 +13,7 @@ from cldssm.time.durations import Duration
 from cldssm_service.cli import options as opt
 from cldssm_service.cli.display import choices, counted, print_facts, print_json, say, warn
 from cldssm_service.cli.exits import ExitCode
-from cldssm_service.cli.files import File, Reading, clock_of, read_bytes, unused_lines, with_file_options
+from cldssm_service.cli.files import File, FileOptions, clock_of, read_bytes, unused_lines, with_file_options
 from cldssm_service.cli.tasks import describe_job, wait_for
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _COUNTS = ("accepted", "updated", "duplicate", "late", "rejected")
 @with_file_options
 def ingest(
     file: File,
-    reading: Reading,
+    file_options: FileOptions,
     url: opt.Url = None,
     stream: Annotated[
         str | None, Option(help="The stream, or with --series a prefix.", show_default="default", metavar="NAME")
@@ -43,7 +43,7 @@ def ingest(
     """Send a file's rows to a server, and create their stream if need be."""
     from cldssm_service.tables import TableFile, TableOptions
 
-    opened, clock = TableFile(read_bytes(file), TableOptions(**reading)), clock_of(reading)
+    opened, clock = TableFile(read_bytes(file), TableOptions(**file_options)), clock_of(file_options)
     names = {series: _stream_name(stream, series) for series in opened.series_names}
     with opt.connect(url) as client:
         existing = {name: known for name in names.values() if (known := client.find_stream(name))}

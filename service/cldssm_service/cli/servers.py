@@ -68,7 +68,7 @@ def demo(
     port: Annotated[int, Option(help="The port to listen on.", min=0, max=65535, show_default="any free one")] = 0,
 ) -> None:
     """Watch the dashboard forecast a simulated stream. Nothing is kept."""
-    say("Starting. The first start compiles the model's kernels, which takes about a minute.", err=True)
+    say("Starting. The first start compiles the model's kernels, which can take a minute or more.", err=True)
     from cldssm_service.demo.run import run_demo
 
     run_demo(port, _announce_demo)

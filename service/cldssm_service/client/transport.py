@@ -71,7 +71,8 @@ class Transport:
                 unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 remedy = "start one with `cldssm serve`, or check the URL" if unsent else "the request may have arrived"
                 fault: ServiceError = UnavailableError(f"no answer from {self._address} ({error}); {remedy}")
-                patience = self._retry_seconds * (self._has_answered if unsent else repeatable)
+                may_retry = self._has_answered if unsent else repeatable
+                patience = self._retry_seconds if may_retry else 0
                 wait = pause
             else:
                 self._has_answered = True

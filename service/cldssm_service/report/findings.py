@@ -56,16 +56,19 @@ class Findings:
         return [name for name in self.table.targets if name in set(self.by_series["target"])]
 
     def method(self) -> str:
+        """One sentence on what was scored."""
         results = list(self.table.values())
-        forecasts, window = sum(len(one.origins) for one in results), median_low(one.window for one in results)
-        seasons = {one.season for one in results if one.season}
-        return (
-            f"{f'{len(results):,} series, ' if len(results) > 1 else ''}"
-            f"{forecasts:,} forecasts of {window:,} step{'s' * (window > 1)}, "
-            f"{f'{self.schedule}, ' if str(self.schedule) else ''}each from earlier rows only; "
-            f"tasks learned: {sum(len(one.boundaries) for one in results):,}"
-            f"{f'; seasonal naive repeats {seasons.pop():,} steps' if len(seasons) == 1 else ''}."
-        )
+        forecasts, steps = sum(len(one.origins) for one in results), median_low(one.scored_steps for one in results)
+        scored = [
+            f"{len(results):,} series" if len(results) > 1 else "",
+            f"{forecasts:,} forecasts of {steps:,} step{'s' * (steps > 1)}",
+            str(self.schedule),
+            "each from earlier rows only",
+        ]
+        clauses = [", ".join(filter(None, scored)), f"tasks learned: {sum(len(one.boundaries) for one in results):,}"]
+        if len(seasons := {one.season for one in results if one.season}) == 1:
+            clauses.append(f"seasonal naive repeats {seasons.pop():,} steps")
+        return f"{'; '.join(clauses)}."
 
     def notes(self) -> list[str]:
         """Where the model is behind, and what the figures rest on."""

@@ -150,7 +150,8 @@ def _read_workbook(content: bytes, options: TableOptions) -> RawTable:
 
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    for title in [options.sheet] if options.sheet in book.sheetnames else [] if options.sheet else titles:
+    wanted = [name for name in book.sheetnames if name == options.sheet] if options.sheet else titles
+    for title in wanted:
         rows = _sheet_rows(book[title], options)
         layout = find_layout(rows[:SAMPLE_ROWS], options.wanted)
         if layout is None and rows and len(rows[0]) == 1 and len(titles) == 1:  # a CSV file, opened into one column

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from cldssm_service.tables.kinds import Kind, Line, kind_of
+from cldssm_service.tables.kinds import JudgedLine, Kind, kind_of
 from cldssm_service.tables.raw import tidy_name
 from cldssm_service.tables.time_column import time_name_rank
 
@@ -14,7 +14,7 @@ _UNIT_OR_TYPE = re.compile(
 )
 
 
-def could_be_header(line: Line, columns: list[Kind]) -> bool:
+def could_be_header(line: JudgedLine, columns: list[Kind]) -> bool:
     """It fills most columns, with some names, and holds no time where the data does."""
     used = len(columns) - columns.count(Kind.EMPTY)
     filled = sum(map(bool, line.cells))
@@ -25,11 +25,13 @@ def could_be_header(line: Line, columns: list[Kind]) -> bool:
     )
 
 
-def mentions_time(line: Line) -> bool:
+def mentions_time(line: JudgedLine) -> bool:
     return any(time_name_rank(cell) or _START.match(cell) for cell in line.cells)
 
 
-def find_header(above: Sequence[Line], columns: list[Kind], wanted: Collection[str]) -> tuple[int, list[str]] | None:
+def find_header(
+    above: Sequence[JudgedLine], columns: list[Kind], wanted: Collection[str]
+) -> tuple[int, list[str]] | None:
     """Its position and its names: the line that holds the wanted names, or else the one whose cells differ most."""
     candidates = [index for index, line in enumerate(above) if could_be_header(line, columns)]
     if not candidates:
@@ -53,7 +55,7 @@ def find_header(above: Sequence[Line], columns: list[Kind], wanted: Collection[s
     return best, names
 
 
-def _top_of_header(above: Sequence[Line], candidates: list[int], columns: list[Kind]) -> int:
+def _top_of_header(above: Sequence[JudgedLine], candidates: list[int], columns: list[Kind]) -> int:
     """Header lines stand together. What an empty line or a line of values parts from them is metadata."""
     complete, needed = False, columns.count(Kind.NUMBER) + columns.count(Kind.TEXT)
     for index, line in reversed(list(enumerate(above))):
@@ -63,7 +65,7 @@ def _top_of_header(above: Sequence[Line], candidates: list[int], columns: list[K
     return 0
 
 
-def _names(line: Line, columns: list[Kind]) -> set[str]:
+def _names(line: JudgedLine, columns: list[Kind]) -> set[str]:
     """The different cells that could name a column of values. Beside the time's name, even kWh is one."""
     cells = {cell for cell, kind in zip(line.cells, columns, strict=False) if cell and kind in (Kind.NUMBER, Kind.TEXT)}
     return cells if mentions_time(line) else {cell for cell in cells if not _is_detail(cell)}

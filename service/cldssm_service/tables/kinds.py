@@ -22,19 +22,19 @@ class Kind(Enum):
     TEXT = auto()
 
 
-class Line(NamedTuple):
+class JudgedLine(NamedTuple):
     cells: list[str]
     kinds: list[Kind]
 
 
-def judge_lines(rows: Sequence[Sequence[str]]) -> list[Line]:
+def judge_lines(rows: Sequence[Sequence[str]]) -> list[JudgedLine]:
     lines, judged = [], 0
     for row in rows:
         cells = [cell.strip() for cell in row]
         kinds = list(map(kind_of, cells))
         if _counts_up(cells[-MANY_COLUMNS:]) and Kind.TIME not in kinds and kinds[0] is not Kind.NUMBER:
             kinds = [Kind.TEXT] * len(cells)  # a header of years or hours
-        lines.append(Line(cells, kinds))
+        lines.append(JudgedLine(cells, kinds))
         if (judged := judged + len(row)) > _SAMPLE_CELLS:
             break
     return lines

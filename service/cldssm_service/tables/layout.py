@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cldssm.rows.intake.shapes import SINGLE_TARGET, positional_names
 from cldssm_service.tables.header import could_be_header, find_header, mentions_time
-from cldssm_service.tables.kinds import Kind, Line, judge_lines
+from cldssm_service.tables.kinds import JudgedLine, Kind, judge_lines
 
 SAMPLE_ROWS = 400
 
@@ -63,7 +63,7 @@ def _fits(row: list[Kind], columns: list[Kind]) -> bool:
     return pairs.count((Kind.NUMBER, Kind.NUMBER)) > pairs.count((Kind.TEXT, Kind.NUMBER))
 
 
-def _first_data_row(lines: list[Line], columns: list[Kind]) -> int:
+def _first_data_row(lines: list[JudgedLine], columns: list[Kind]) -> int:
     """Metadata may pass for data, like the dates of the export, but then a new header follows it."""
     fitting = [index for index, line in enumerate(lines) if _fits(line.kinds, columns)]
     start = 0  # in `fitting`

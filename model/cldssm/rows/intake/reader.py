@@ -129,7 +129,9 @@ def _reject_misnamed(parsed: _Parsed, columns: list[str], targets: int, rejectio
     causes = {name: _unknown(name, columns) for name in parsed.unknown[:NAMES_SHOWN] if no_target or empty.any()}
     for row in np.flatnonzero(empty | no_target).tolist():
         strays = [(name, cell) for name, cell in parsed.strays(row) if not is_missing(cell)]
-        for name, _ in [stray for stray in strays if is_number(stray[1])][:1] or (strays[:1] if empty[row] else []):
+        numbers = [name for name, cell in strays if is_number(cell)]
+        if numbers or (strays and empty[row]):
+            name = numbers[0] if numbers else strays[0][0]
             reject(rejections, row, str(name), f"{causes.get(name) or _unknown(name, [])}; {expected}")
 
 
