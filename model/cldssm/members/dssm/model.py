@@ -27,7 +27,6 @@ from cldssm.settings import Settings
 
 __all__ = ["DeepModel", "NetworkState"]
 
-CONTEXT_ROWS = 512
 SCORED_WINDOWS = 64
 WEIGHT_DRAWS = 8
 PRIOR_PRECISION = 10.0
@@ -35,8 +34,6 @@ PRIOR_PRECISION = 10.0
 
 class DeepModel:
     """Immutable: learning gives a new one. Only `learn` imports torch."""
-
-    context_rows = CONTEXT_ROWS
 
     def __init__(self, settings: Settings, controls: int, step_days: float, method: Method | None = None) -> None:
         targets = len(settings.targets)
@@ -54,10 +51,6 @@ class DeepModel:
     @property
     def trained(self) -> bool:
         return bool(self._learned.clock[0])
-
-    @property
-    def rows_learned(self) -> int:
-        return int(self._learned.clock[1])
 
     @property
     def raw_rows(self) -> int:
