@@ -76,7 +76,7 @@ function waysBack({ rollback, versions, model_version: current, timezone: zone }
 async function rollBack(stream) {
   const choice = element("select", {}, waysBack(stream));
   choice.selectedIndex = 0;
-  const effect = "The tasks closed since are undone, and their rows can be sent again. The open task's rows stay.";
+  const effect = "The tasks closed since are undone, and their rows can be sent again. Later open rows stay.";
   const body = [element("label", {}, "Go back to ", choice), element("p", {}, effect)];
   if (!(await confirmed(`Roll “${stream.name}” back?`, "Roll back", ...body))) return null;
   /** @type {Stream} */
