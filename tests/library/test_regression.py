@@ -25,10 +25,10 @@ def test_it_equals_the_kalman_filter_until_errors_are_down_weighted(size):
     features, values = random.normal(size=(rows, size)).astype(np.float32), random.normal(5, 2, rows)
     features[:, :2], values[[4, 9]] = (1, 0), np.nan
     decay, variance, noise = random.uniform([[0.7], [0.5], [0.01]], [[1], [3], [0.2]], (3, size))
-    atoms = np.array([np.arange(size), np.zeros(size)], np.uint32)
+    terms = np.array([np.arange(size), np.zeros(size)], np.uint32)
     predicted = kalman.track(
         kalman.Regression.blank(1, size, 1),
-        kalman.Dynamics(atoms, size, decay[None], variance[None], noise[None]),
+        kalman.Dynamics(terms, size, decay[None], variance[None], noise[None]),
         kalman.Signals(features, np.zeros((rows, 1, 1, 0), np.float32), np.zeros((rows, 1, 0), np.float32)),
         np.ones((rows, 1), np.int64),
         np.zeros(2, np.int64),

@@ -4,7 +4,7 @@ import numpy as np
 
 from cldssm.arrays import Floats, Ints
 from cldssm.combiner import combining
-from cldssm.errors import ConflictError, InvalidInputError
+from cldssm.errors import ConflictError
 from cldssm.forecast import Component, ControlSource
 from cldssm.members import estimates
 from cldssm.members.dssm.member import DeepMember
@@ -24,8 +24,6 @@ COUNTED_AFTER = 12  # values that were all whole numbers
 
 def chosen_component(model: Model, asked: Component | None, has_context: bool) -> Component:
     trained = model.network.trained
-    if asked not in (None, "blend", "dssm"):
-        raise InvalidInputError(f"component must be 'blend' or 'dssm', not {asked!r:.40}")
     if asked == "dssm" and not trained:
         raise ConflictError("the network has not learned a task yet; close one first, or leave `component` out")
     return asked or ("dssm" if has_context and trained else "blend")

@@ -44,7 +44,7 @@ def checks_for(horizon: int) -> Checks:
 
 @kernel
 def schedule(lanes: Lanes, steps: Ints, check_at: Ints) -> tuple[Ints, Ints, bool]:
-    """Each row's leads (row, lane), the number of steps that were jumped before it, and whether any trial is checked."""
+    """Each row's leads (row, lane), the steps that were jumped before it, and whether any trial is checked."""
     (clock, current), reach, checked = lanes, len(check_at) - 1, False
     leads, jumps = np.empty((len(steps), LANES), np.int64), np.zeros(len(steps), np.int64)
     for row in range(len(steps)):

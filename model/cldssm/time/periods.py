@@ -32,7 +32,3 @@ class Periods(NamedTuple):
         hour = round(1 / 24 / step_days, 6) if 0 < step_days < 1 / 90 else 0.0
         length = np.array([*lengths, hour, *[0.0] * (free - 1)])
         return cls(length, np.zeros(PERIODS), np.arange(PERIODS) >= len(lengths), np.cumsum([0, *bins]))
-
-    def shortest(self) -> "Periods":
-        """Only the first slot, which is all that estimating a control needs."""
-        return Periods(self.length[:1], self.offset[:1], self.found[:1], self.first_bin[:2])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Floats, Ints
-from cldssm.members.regression import signals as a
+from cldssm.members.regression import signals as s
 from cldssm.members.regression.covariance import WIDTH, coordinates
 from cldssm.members.regression.kalman import Dynamics, Regression
 from cldssm.time.durations import YEAR_DAYS
@@ -21,7 +21,7 @@ CONTROL_GROUPS = ("control", "quick control", "curve", "interaction")
 VARIANCE, SPEED = range(2)
 MANY_CONTROLS = 8  # beyond this, each gets only its main features
 STATIC = 1e7
-SHAPES = a.CALENDAR_ATOMS  # where the shapes, and then the controls' atoms, follow the calendar's
+SHAPES = s.CALENDAR_TERMS  # where the shapes, and then the controls' terms, follow the calendar's
 CONTROLS = SHAPES + PERIODS
 
 
@@ -29,12 +29,12 @@ class Feature(NamedTuple):
     group: str
     variance: float
     time: float
-    atom: int = a.ONE
-    times_atom: int = a.ONE
+    term: int = s.ONE
+    second_term: int = s.ONE
 
 
 class Design(NamedTuple):
-    atoms: Ints  # (2, feature): the two atoms whose product it is
+    terms: Ints  # (2, feature): the two terms whose product it is
     shared: int  # how many leading features depend on the calendar alone
     group: Ints
     variance: Floats
@@ -46,12 +46,12 @@ class Design(NamedTuple):
         decay = np.exp(-np.exp(tuning[:, self.group, SPEED]) / self.time)
         noise = variance * (1 - decay**2)
         decay[:, 0] = 1  # the level is a random walk
-        return Dynamics(self.atoms, self.shared, *(np.ascontiguousarray(part) for part in (decay, variance, noise)))
+        return Dynamics(self.terms, self.shared, *(np.ascontiguousarray(part) for part in (decay, variance, noise)))
 
     def forget_cycle(self, regression: Regression, cycle: int) -> None:
         """Put the weights of a cycle's features back to their prior."""
-        slot = (self.atoms[0].astype(int) - a.CYCLES) // (2 * a.CYCLE_HARMONICS)
-        own = np.flatnonzero(((slot == cycle) & (self.atoms[0] < SHAPES)) | (self.atoms[0] == SHAPES + cycle))
+        slot = (self.terms[0].astype(int) - s.CYCLES) // (2 * s.CYCLE_HARMONICS)
+        own = np.flatnonzero(((slot == cycle) & (self.terms[0] < SHAPES)) | (self.terms[0] == SHAPES + cycle))
         regression.mean[:, own] = regression.gain[:, own] = 0
         rows, columns = coordinates(len(self.time))
         touched = np.isin(rows, own) | np.isin(columns, own)
@@ -82,7 +82,7 @@ def design_for(step_days: float, controls: int, logarithmic: bool = False) -> De
     features = shared + [Feature("shape", 2, 300 * pace_of(step_days), SHAPES + cycle) for cycle in range(PERIODS)]
     features += [Feature("amplitude", 0.4, 2 * pace_of(step_days), SHAPES + cycle) for cycle in range(2)]
     for control in range(controls):
-        first = CONTROLS + control * (a.LAGS + lags_of(step_days))
+        first = CONTROLS + control * (s.LAGS + lags_of(step_days))
         features += _factor(step_days, first) if logarithmic else _control(step_days, first, controls > MANY_CONTROLS)
     if logarithmic:  # calmer than the others at slow steps and livelier at quick ones, so that they do not err alike
         factors = dict.fromkeys(("level", "blip", "ripple", "swing", "shape", "amplitude"), 0.15)
@@ -90,10 +90,10 @@ def design_for(step_days: float, controls: int, logarithmic: bool = False) -> De
         if step_days < 0.75:
             factors = dict.fromkeys(("ripple", "swing", "quick season", "amplitude", "season", "week"), 6.0)
         features = [each._replace(variance=each.variance * factors.get(each.group, 1)) for each in features]
-    features += [Feature("shape", 0, STATIC, a.ZERO)] * (-len(features) % WIDTH)
-    group, variance, time, *atoms = zip(*features, strict=True)
+    features += [Feature("shape", 0, STATIC, s.ZERO)] * (-len(features) % WIDTH)
+    group, variance, time, *terms = zip(*features, strict=True)
     numbers = np.array([(GROUPS + CONTROL_GROUPS).index(name) for name in group])
-    return Design(np.array(atoms, np.uint32), len(shared), numbers, np.array(variance, float), np.array(time, float))
+    return Design(np.array(terms, np.uint32), len(shared), numbers, np.array(variance, float), np.array(time, float))
 
 
 def _trend(step_days: float) -> list[Feature]:
@@ -101,16 +101,16 @@ def _trend(step_days: float) -> list[Feature]:
     slope = 0.1 * min(step_days / 30, 1) ** 2 + 1e-3 / pace**2
     return [
         Feature("level", 200, 365 * pace),
-        Feature("slope", slope, 4 * pace, a.ZERO),
+        Feature("slope", slope, 4 * pace, s.ZERO),
         Feature("blip", 3, 1.5),
         Feature("ripple", 2, pace / 8),
         Feature("swing", 4, 1.5 * pace),
     ]
 
 
-def _waves(first_atom: int, count: float) -> Iterator[tuple[int, int]]:
-    """Each harmonic's number with the atom of its sine, then of its cosine."""
-    return ((k + 1, first_atom + 2 * k + side) for k in range(int(count)) for side in (0, 1))
+def _waves(first_term: int, count: float) -> Iterator[tuple[int, int]]:
+    """Each harmonic's number with the term of its sine, then of its cosine."""
+    return ((k + 1, first_term + 2 * k + side) for k in range(int(count)) for side in (0, 1))
 
 
 def _calendar(step_days: float) -> Iterator[Feature]:
@@ -119,44 +119,44 @@ def _calendar(step_days: float) -> Iterator[Feature]:
     season = season_days(step_days) / step_days
     most = season / 2 + 1e-6
     if step_days >= 0.75:
-        yield from (Feature("season", 100 / k**2, 2000 * season, atom) for k, atom in _waves(a.SEASON, min(6, most)))
+        yield from (Feature("season", 100 / k**2, 2000 * season, term) for k, term in _waves(s.SEASON, min(6, most)))
         if step_days < 3.5:
-            yield from (Feature("week", 2, 20_000, a.MONDAY + day) for day in range(7))
+            yield from (Feature("week", 2, 20_000, s.MONDAY + day) for day in range(7))
         return
-    for k, atom in _waves(a.SEASON, min(a.HARMONICS, most)):
-        yield Feature("season", 20 / k**1.5, 200 * season, atom)
-    yield from (Feature("quick season", 0.6, 3 * season, atom) for _, atom in _waves(a.SEASON, min(3, most)))
-    kinds_of_day = [(a.WEEKEND, 6, 8), (a.MONDAY + 6, 4, 3), *((a.MONDAY + day, 0.6, 1) for day in (0, 4))]
+    for k, term in _waves(s.SEASON, min(s.HARMONICS, most)):
+        yield Feature("season", 20 / k**1.5, 200 * season, term)
+    yield from (Feature("quick season", 0.6, 3 * season, term) for _, term in _waves(s.SEASON, min(3, most)))
+    kinds_of_day = [(s.WEEKEND, 6, 8), (s.MONDAY + 6, 4, 3), *((s.MONDAY + day, 0.6, 1) for day in (0, 4))]
     for day, variance, harmonics in kinds_of_day:
         yield Feature("week", variance, 3000 * season, day)
-        for k, atom in _waves(a.SEASON, min(harmonics, most)):
-            yield Feature("week", variance / k**1.5, 3000 * season, day, atom)
+        for k, term in _waves(s.SEASON, min(harmonics, most)):
+            yield Feature("week", variance / k**1.5, 3000 * season, day, term)
 
 
 def _cycles(step_days: float) -> Iterator[Feature]:
     quick = 0 < step_days < 0.75  # such a stream has many features already, and mostly the calendar's cycles
     for cycle in np.flatnonzero(Periods.of_calendar(step_days).found).tolist():
-        for k, atom in _waves(a.CYCLES + 2 * a.CYCLE_HARMONICS * cycle, 3 if quick else a.CYCLE_HARMONICS):
-            yield Feature("cycle", (0.5 if quick else 10) / k**1.5, 500 * pace_of(step_days), atom)
+        for k, term in _waves(s.CYCLES + 2 * s.CYCLE_HARMONICS * cycle, 3 if quick else s.CYCLE_HARMONICS):
+            yield Feature("cycle", (0.5 if quick else 10) / k**1.5, 500 * pace_of(step_days), term)
 
 
 def _control(step_days: float, first: int, brief: bool) -> list[Feature]:
     slow, quick = 1000 * pace_of(step_days), 8 * pace_of(step_days)
-    features = [Feature("control", 2, slow, first + view) for view in (a.NOW, a.SHORT_MEAN, a.LONG_MEAN)]
-    features += [Feature("curve", 3, slow, first + a.NOW + a.FOLDED)]
+    features = [Feature("control", 2, slow, first + view) for view in (s.NOW, s.SHORT_MEAN, s.LONG_MEAN)]
+    features += [Feature("curve", 3, slow, first + s.NOW + s.FOLDED)]
     if brief:
         return features
-    curves = (a.NOW + a.HIGH, a.SHORT_MEAN + a.FOLDED, a.LONG_MEAN + a.FOLDED)
-    features += [Feature("control", 2, slow, first + a.LAGS + lag) for lag in range(lags_of(step_days))]
-    features += [Feature("curve", 3, slow, first + atom) for atom in curves]
-    features += [Feature("curve", 1, slow / 2, first, first + a.LONG_MEAN)]
+    curves = (s.NOW + s.HIGH, s.SHORT_MEAN + s.FOLDED, s.LONG_MEAN + s.FOLDED)
+    features += [Feature("control", 2, slow, first + s.LAGS + lag) for lag in range(lags_of(step_days))]
+    features += [Feature("curve", 3, slow, first + term) for term in curves]
+    features += [Feature("curve", 1, slow / 2, first, first + s.LONG_MEAN)]
     features += [Feature("quick control", 0.4, quick, first)]
     if not step_days:
-        features += [Feature("control", 8, slow, first + a.SMOOTHED + k) for k in range(3)]
+        features += [Feature("control", 8, slow, first + s.SMOOTHED + k) for k in range(3)]
     if 0 < step_days < 0.75:
-        features += [Feature("interaction", 0.6, slow / 3, first, atom) for _, atom in _waves(a.SEASON, 2)]
-        features += [Feature("interaction", 3, slow / 3, first + form, SHAPES + 1) for form in (a.PLAIN, a.FOLDED)]
-        features += [Feature("interaction", 1, slow / 3, first + a.LONG_MEAN, SHAPES + 1)]
+        features += [Feature("interaction", 0.6, slow / 3, first, term) for _, term in _waves(s.SEASON, 2)]
+        features += [Feature("interaction", 3, slow / 3, first + form, SHAPES + 1) for form in (s.PLAIN, s.FOLDED)]
+        features += [Feature("interaction", 1, slow / 3, first + s.LONG_MEAN, SHAPES + 1)]
         features += [Feature("interaction", 1, slow / 3, first, SHAPES)]
     return features
 
@@ -164,6 +164,6 @@ def _control(step_days: float, first: int, brief: bool) -> list[Feature]:
 def _factor(step_days: float, first: int) -> list[Feature]:
     """A control that multiplies the target. Its present value may do nearly anything, as a promotion does."""
     slow = 1000 * pace_of(step_days)
-    variances = {a.NOW: 10, a.LAGS: 0.1, a.SHORT_MEAN: 0.1, a.LONG_MEAN: 0.2}
-    features = [Feature("control", variance, slow, first + atom) for atom, variance in variances.items()]
-    return [*features, Feature("curve", 0.1, slow, first + a.NOW + a.FOLDED)]
+    variances = {s.NOW: 10, s.LAGS: 0.1, s.SHORT_MEAN: 0.1, s.LONG_MEAN: 0.2}
+    features = [Feature("control", variance, slow, first + term) for term, variance in variances.items()]
+    return [*features, Feature("curve", 0.1, slow, first + s.NOW + s.FOLDED)]

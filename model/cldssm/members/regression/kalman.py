@@ -23,7 +23,7 @@ SEEN, USUAL, RUN = range(3)
 
 
 class Dynamics(NamedTuple):
-    atoms: Ints  # (2, feature)
+    terms: Ints  # (2, feature)
     shared: int
     decay: Floats  # (target, feature)
     variance: Floats
@@ -31,9 +31,9 @@ class Dynamics(NamedTuple):
 
 
 class Signals(NamedTuple):
-    calendar: Floats  # (row, atom)
+    calendar: Floats  # (row, term)
     shapes: Floats  # (row, lane, target, cycle); lanes beyond these repeat them
-    controls: Floats  # (row, lane, atom)
+    controls: Floats  # (row, lane, term)
 
 
 class Regression(NamedTuple):
@@ -61,7 +61,7 @@ def track(
     """Each lane's prediction (row, lane, target) at the leads that have a check."""
     (rows, lanes), (targets, size) = leads.shape, state.mean.shape
     predicted = np.full((rows, lanes, targets), np.nan)
-    atoms = np.empty(signals.calendar.shape[1] + signals.shapes.shape[3] + signals.controls.shape[2], np.float32)
+    terms = np.empty(signals.calendar.shape[1] + signals.shapes.shape[3] + signals.controls.shape[2], np.float32)
     features, spread = np.empty(size, np.float32), np.empty(size, np.float32)
     for target in range(targets):
         mean, covariance, gain = state.mean[target], state.covariance[target], state.gain[target]
@@ -71,7 +71,7 @@ def track(
             value = values[row, target]
             if jumps[row] and errors[SEEN]:
                 _jump(mean, covariance, gain, dynamics, target, jumps[row])
-            _calendar_features(dynamics, signals.calendar[row], atoms, features)
+            _calendar_features(dynamics, signals.calendar[row], terms, features)
             for lane in range(lanes - 1, -1, -1):  # lane 0 comes last, and leaves its features for the update
                 lead, weights = leads[row, lane], lane_means[lane]
                 if lead == 1:
@@ -81,7 +81,7 @@ def track(
                     _advance(weights, decay)
                 if check_at[lead] >= 0:
                     shapes = signals.shapes[row, lane % signals.shapes.shape[1], target]
-                    _lane_features(dynamics, shapes, signals.controls[row, lane], atoms, features)
+                    _lane_features(dynamics, shapes, signals.controls[row, lane], terms, features)
                     predicted[row, lane, target] = _dot(weights, features)
             if not errors[SEEN]:
                 if np.isnan(value):
@@ -99,39 +99,39 @@ def project(state: Regression, dynamics: Dynamics, signals: Signals, jump: int) 
     """The prediction (step, target) from `jump` steps after here on, along the signals' only lane."""
     steps, (targets, size) = len(signals.calendar), state.mean.shape
     predicted = np.empty((steps, targets))
-    atoms = np.empty(signals.calendar.shape[1] + signals.shapes.shape[3] + signals.controls.shape[2], np.float32)
+    terms = np.empty(signals.calendar.shape[1] + signals.shapes.shape[3] + signals.controls.shape[2], np.float32)
     features, weights = np.empty(size, np.float32), state.mean.copy()
     for target in range(targets if jump else 0):
         for k in range(size):
             weights[target, k] *= dynamics.decay[target, k] ** jump
     for step in range(steps):
-        _calendar_features(dynamics, signals.calendar[step], atoms, features)
+        _calendar_features(dynamics, signals.calendar[step], terms, features)
         for target in range(targets):
-            _lane_features(dynamics, signals.shapes[step, 0, target], signals.controls[step, 0], atoms, features)
+            _lane_features(dynamics, signals.shapes[step, 0, target], signals.controls[step, 0], terms, features)
             _advance(weights[target], dynamics.decay[target])
             predicted[step, target] = _dot(weights[target], features) if state.errors[target, SEEN] else np.nan
     return predicted
 
 
 @helper
-def _calendar_features(dynamics: Dynamics, calendar: Floats, atoms: Floats, features: Floats) -> None:
+def _calendar_features(dynamics: Dynamics, calendar: Floats, terms: Floats, features: Floats) -> None:
     for k in range(len(calendar)):
-        atoms[k] = calendar[k]
+        terms[k] = calendar[k]
     for k in range(dynamics.shared):
-        features[k] = atoms[dynamics.atoms[0, k]] * atoms[dynamics.atoms[1, k]]
+        features[k] = terms[dynamics.terms[0, k]] * terms[dynamics.terms[1, k]]
 
 
 @helper
-def _lane_features(dynamics: Dynamics, shapes: Floats, controls: Floats, atoms: Floats, features: Floats) -> None:
-    own = atoms[len(atoms) - len(controls) - len(shapes) :]
+def _lane_features(dynamics: Dynamics, shapes: Floats, controls: Floats, terms: Floats, features: Floats) -> None:
+    own = terms[len(terms) - len(controls) - len(shapes) :]
     for k in range(len(shapes)):
         own[k] = shapes[k]
     for k in range(len(controls)):
         own[len(shapes) + k] = controls[k]
-    first, second = dynamics.atoms[0, dynamics.shared :], dynamics.atoms[1, dynamics.shared :]
+    first, second = dynamics.terms[0, dynamics.shared :], dynamics.terms[1, dynamics.shared :]
     varying = features[dynamics.shared :]
     for k in range(len(varying)):
-        varying[k] = atoms[first[k]] * atoms[second[k]]
+        varying[k] = terms[first[k]] * terms[second[k]]
 
 
 @helper

@@ -113,7 +113,7 @@ class CalendarRegression(Member):
 
     def _calendar(self, moments: Moments) -> Floats:
         season = season_days(self.setup.step_days)
-        return signals.calendar_atoms(self.setup.periods, season, moments.steps, moments.days, moments.holidays)
+        return signals.calendar_terms(self.setup.periods, season, moments.steps, moments.days, moments.holidays)
 
 
 class ControlRegression(CalendarRegression):

@@ -1,4 +1,4 @@
-"""The signals that the regression's features are products of: the calendar, the found cycles and the controls."""
+"""The terms of the calendar, the found cycles and the controls. A feature of the regression is a product of two."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ HARMONICS, CYCLE_HARMONICS = 16, 6
 ZERO, ONE, WEEKEND, MONDAY = range(4)
 SEASON = MONDAY + 7  # sine and cosine of each harmonic of the day, or of the year for longer steps
 CYCLES = SEASON + 2 * HARMONICS
-CALENDAR_ATOMS = CYCLES + 2 * CYCLE_HARMONICS * PERIODS
+CALENDAR_TERMS = CYCLES + 2 * CYCLE_HARMONICS * PERIODS
 
-# A control's atoms: now, a short and a long mean, each plain, folded and above one deviation; then lags.
+# A control's terms: now, a short and a long mean, each plain, folded and above one deviation; then lags.
 NOW, SHORT_MEAN, LONG_MEAN = 0, 3, 6
 PLAIN, FOLDED, HIGH = range(3)
 SMOOTHED = 9  # then the long mean of the long mean, a very long mean, and its own
@@ -35,20 +35,20 @@ class Controls(NamedTuple):
 
 
 @kernel
-def calendar_atoms(periods: Periods, season_days: float, steps: Ints, days: Floats, holidays: Flags) -> Floats:
-    atoms = np.zeros((len(steps), CALENDAR_ATOMS), np.float32)
+def calendar_terms(periods: Periods, season_days: float, steps: Ints, days: Floats, holidays: Flags) -> Floats:
+    terms = np.zeros((len(steps), CALENDAR_TERMS), np.float32)
     for row in range(len(steps)):
         weekday = _SUNDAY if holidays[row] else (int(np.floor(days[row] + 1e-9)) + _THURSDAY) % 7
-        atoms[row, ONE], atoms[row, WEEKEND], atoms[row, MONDAY + weekday] = 1, weekday >= 5, 1
-        _harmonics(days[row] / season_days, atoms[row, SEASON:CYCLES])
+        terms[row, ONE], terms[row, WEEKEND], terms[row, MONDAY + weekday] = 1, weekday >= 5, 1
+        _harmonics(days[row] / season_days, terms[row, SEASON:CYCLES])
         for cycle in range(PERIODS):
             if periods.found[cycle] and periods.length[cycle] >= 2:
                 start = CYCLES + 2 * CYCLE_HARMONICS * cycle
                 count = min(CYCLE_HARMONICS, int(periods.length[cycle] // 2))
                 _harmonics(
-                    steps[row] / periods.length[cycle] + periods.offset[cycle], atoms[row, start : start + 2 * count]
+                    steps[row] / periods.length[cycle] + periods.offset[cycle], terms[row, start : start + 2 * count]
                 )
-    return atoms
+    return terms
 
 
 @helper
@@ -63,10 +63,10 @@ def _harmonics(phase: float, out: Floats) -> None:
 
 @kernel
 def track_controls(state: Controls, rates: Floats, leads: Ints, controls: Floats) -> Floats:
-    """Atoms (row, lane, control's atom) of the controls (row, lane, control). Lane 0 holds what really happened."""
+    """Terms (row, lane, control's term) of the controls (row, lane, control). Lane 0 holds what really happened."""
     rows, lanes, count = controls.shape
     moments, memory = state
-    atoms = np.empty((rows, lanes, count, LAGS + memory.shape[2] - MEANS), np.float32)
+    terms = np.empty((rows, lanes, count, LAGS + memory.shape[2] - MEANS), np.float32)
     for row in range(rows):
         for control in range(count):
             mean, precision = _standardiser(moments, control, controls[row, 0, control])
@@ -75,23 +75,23 @@ def track_controls(state: Controls, rates: Floats, leads: Ints, controls: Floats
                     for k in range(memory.shape[2]):
                         memory[lane, control, k] = memory[lanes, control, k]
                 value = (controls[row, lane, control] - mean) * precision
-                _step_control(memory[lane, control], rates, value, atoms[row, lane, control])
+                _step_control(memory[lane, control], rates, value, terms[row, lane, control])
             for k in range(memory.shape[2]):
                 memory[lanes, control, k] = memory[0, control, k]
-    return atoms.reshape(rows, lanes, -1)
+    return terms.reshape(rows, lanes, -1)
 
 
 @kernel
 def project_controls(state: Controls, rates: Floats, controls: Floats) -> Floats:
     steps, count = controls.shape
     moments, memory = state.moments, state.memory[-1].copy()
-    atoms = np.empty((steps, count, LAGS + memory.shape[1] - MEANS), np.float32)
+    terms = np.empty((steps, count, LAGS + memory.shape[1] - MEANS), np.float32)
     for control in range(count):
         precision = 1 / np.sqrt(moments[control, 2]) if moments[control, 2] > 0 else 0.0
         for step in range(steps):
             value = (controls[step, control] - moments[control, 1]) * precision
-            _step_control(memory[control], rates, value, atoms[step, control])
-    return atoms.reshape(steps, -1)
+            _step_control(memory[control], rates, value, terms[step, control])
+    return terms.reshape(steps, -1)
 
 
 @helper
@@ -106,7 +106,7 @@ def _standardiser(moments: Floats, control: int, value: float) -> tuple[float, f
 
 
 @helper
-def _step_control(memory: Floats, rates: Floats, value: float, atoms: Floats) -> None:
+def _step_control(memory: Floats, rates: Floats, value: float, terms: Floats) -> None:
     value = 0.0 if np.isnan(value) else min(max(value, -LARGEST_CONTROL), LARGEST_CONTROL)
     memory[0] += rates[0] * (value - memory[0])
     memory[1] += rates[1] * (value - memory[1])
@@ -114,11 +114,11 @@ def _step_control(memory: Floats, rates: Floats, value: float, atoms: Floats) ->
     memory[3] += rates[2] * (value - memory[3])
     memory[4] += rates[2] * (memory[3] - memory[4])
     for k in range(3):
-        atoms[SMOOTHED + k] = memory[2 + k]
+        terms[SMOOTHED + k] = memory[2 + k]
     for start, view in ((NOW, value), (SHORT_MEAN, memory[0]), (LONG_MEAN, memory[1])):
-        atoms[start + PLAIN] = view
-        atoms[start + FOLDED] = np.sqrt(np.float32(1 + view * view)) - np.float32(1.3)
-        atoms[start + HIGH] = max(view - 1, 0.0)
+        terms[start + PLAIN] = view
+        terms[start + FOLDED] = np.sqrt(np.float32(1 + view * view)) - np.float32(1.3)
+        terms[start + HIGH] = max(view - 1, 0.0)
     for lag in range(len(memory) - MEANS - 1, -1, -1):
-        atoms[LAGS + lag] = memory[MEANS + lag]
+        terms[LAGS + lag] = memory[MEANS + lag]
         memory[MEANS + lag] = memory[MEANS + lag - 1] if lag else value
