@@ -15,3 +15,7 @@ class ConflictError(CldssmError):
 
 class StateFormatError(InvalidInputError):
     """A saved state is damaged, or comes from a newer release."""
+
+
+class ShedError(RuntimeError):
+    """The call needs what `Stepwise.shed` let go of. Nothing has changed, so `regain` it and call again."""

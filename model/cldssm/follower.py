@@ -1,17 +1,28 @@
 """Keep the one rule: the live state is the learned state, run through the log as far as the origin's step."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cldssm.errors import ShedError
+from cldssm.pipeline.model import Model
 from cldssm.pipeline.tracker import Tracker
 from cldssm.reports import Scores
 from cldssm.rows.batch import Rows, concatenate
 from cldssm.rows.log import RowLog
 from cldssm.settings import Settings
+from cldssm.storage import trees
 from cldssm.storage.snapshot import Snapshot
 from cldssm.time.grid import Grid
 from cldssm.time.inference import SAMPLE_ROWS, infer_grid, sample_size
+
+
+class _Remnant(NamedTuple):
+    """What is still known of a learned state that was shed."""
+
+    tasks: int
+    nbytes: int
 
 
 class Follower:
@@ -25,15 +36,36 @@ class Follower:
         """None stands for the empty model."""
         self._saved, self.grid = saved, Grid() if saved is None else saved.model.grid
         self._tracker: Tracker | None = None
+        self._remnant: _Remnant | None = None
         self._sampled: tuple[int, int] | None = None
         self.through: int | None = None  # the key of the last row to follow
         self.settle()
 
     @property
     def saved(self) -> Snapshot:
+        if self._remnant:
+            raise ShedError
         if self._saved is None:
             self._saved = Snapshot.blank(self.settings, self.grid, self.method)
         return self._saved
+
+    @property
+    def is_shed(self) -> bool:
+        return self._remnant is not None
+
+    @property
+    def model(self) -> Model:
+        return (self._tracker or self.saved).model
+
+    @property
+    def tasks(self) -> int:
+        return (self._remnant or self.saved).tasks
+
+    @property
+    def learned_bytes(self) -> int:
+        if self._remnant:
+            return self._remnant.nbytes
+        return self.log.past.checksums.nbytes + trees.nbytes(self.saved.arrays())
 
     @property
     def grid_is_fixed(self) -> bool:
@@ -59,6 +91,8 @@ class Follower:
 
     def add(self, new: Rows) -> Scores:
         """Put rows in the log and follow them."""
+        if self._remnant and self.goes_back(new):
+            raise ShedError
         last, before = self.log.last_key, self.through
         self.log.add(new)
         appended = last is not None and last == before and new.keys.item(0) > last
@@ -73,6 +107,24 @@ class Follower:
         changed = concatenate([new[: 0 if self.through is None else new.through(self.through)], reached])
         return _scores_of(new, self._tracker.follow(followed, changed) if changed else None, self.log.targets)
 
+    def goes_back(self, new: Rows) -> bool:
+        """Whether the rows begin at a step that the live state has passed."""
+        last = self.tracker.state.last_step
+        return last is not None and self.grid.step_of(new.keys.item(0)) <= last
+
+    def shed(self) -> None:
+        """Keep only what going forward needs. The empty model stays, since streams share it."""
+        self.tracker.forget_checkpoints()
+        if self.grid_is_fixed:
+            self._remnant, self._saved = _Remnant(self.tasks, self.learned_bytes), None
+            self.log.past = self.log.past.shed()
+            self.tracker.rest_on(None)
+
+    def regain(self, learned: "Follower") -> None:
+        self._remnant, self._saved = None, replace(learned.saved, model=self.model)
+        self.log.past = learned.log.past
+        self.tracker.rest_on(self._saved.state)
+
     def settle(self) -> None:
         """Catch up after the log was changed by another way than `add`."""
         before = self.through
@@ -82,6 +134,8 @@ class Follower:
 
     def extend(self, rows: Rows) -> None:
         """Put rows in the log, and leave following them for later."""
+        if self._remnant:
+            raise ShedError
         self.log.add(rows)
         self.start_from(self._saved)
 
@@ -107,7 +161,7 @@ class Follower:
         origin, keys = self.log.origin, self.log.rows.keys
         if origin is None or origin == self.log.last_key:
             return origin
-        count = self.grid.count_through(keys, int(self.grid.steps_of(np.array([origin]))[0]))
+        count = self.grid.count_through(keys, self.grid.step_of(origin))
         return int(keys[count - 1]) if count else origin
 
     def _infer_grid(self) -> None:

@@ -117,8 +117,7 @@ class Forecaster(Stepwise):
             ahead = log.rows[log.rows.through(origin) :]
             ahead = Rows(ahead.keys, ahead.values[:, log.targets :], ahead.timed)
             planned = overlaid(planned, ahead) if planned else ahead
-        ready = bool(follower.saved.tasks)
-        return Standpoint(follower.saved.model, follower.tracker.state, origin, self.timed, ready, planned)
+        return Standpoint(follower.model, follower.tracker.state, origin, self.timed, bool(follower.tasks), planned)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the learned state and the rows that are not learned yet. An old file is replaced atomically."""
@@ -130,16 +129,16 @@ class Forecaster(Stepwise):
         return cls.restore(Path(path).read_bytes(), method)
 
     def summary(self) -> Summary:
-        past, rows, saved = self._log.past, self._log.rows, self._follower.saved
+        past, rows, follower = self._log.past, self._log.rows, self._follower
         return Summary(
             step=str(self.grid.step) if self.grid.step else self.settings.step,
             timed=rows.timed,
             rows=past.rows + len(rows),
-            raw_rows=len(rows) + saved.model.network.raw_rows,
+            raw_rows=len(rows) + follower.model.network.raw_rows,
             first_key=int(rows.keys[0]) if len(rows) and not past.rows else past.first_key,
             last_key=self.last_key if self.origin is None else self.origin,
-            tasks_learned=saved.tasks,
-            state_bytes=past.checksums.nbytes + sum(array.nbytes for array in saved.arrays().values()),
+            tasks_learned=follower.tasks,
+            state_bytes=follower.learned_bytes,
         )
 
     def incidents(self) -> list[Incident]:
@@ -152,7 +151,7 @@ class Forecaster(Stepwise):
 
     def performance(self) -> dict[str, Any]:
         """Live out-of-sample error, skill, coverage and the members' weights, by target and band of leads."""
-        return performance(self._follower.saved.model, self._follower.tracker.state)
+        return performance(self._follower.model, self._follower.tracker.state)
 
     def history(self) -> History:
         saved = self._follower.saved

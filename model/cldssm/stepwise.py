@@ -1,5 +1,6 @@
 """A stream's model in small steps, for a caller that keeps the log itself, as the service does."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,9 +17,11 @@ from cldssm.rows.intake import read_rows
 from cldssm.rows.log import Past, RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
-from cldssm.storage import snapshot
+from cldssm.storage import snapshot, trees
 from cldssm.time.grid import Grid
 from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
+
+MEMBER_COPIES = 2  # a member keeps what it has learned also in the form that its kernels take
 
 
 class Stepwise:
@@ -149,8 +152,34 @@ class Stepwise:
 
     def memory_bytes(self) -> int:
         """About how much its own arrays take. The empty model is shared between streams, and so is left out."""
-        learned = self._follower.saved.arrays().values() if self._follower.grid_is_fixed else ()
-        return self._log.nbytes + self._follower.tracker.nbytes + sum(array.nbytes for array in learned)
+        follower = self._follower
+        size = self._log.nbytes + follower.tracker.nbytes
+        if follower.grid_is_fixed:
+            own = [member.to_arrays() for member in follower.model.members.values()]
+            size += MEMBER_COPIES * sum(map(trees.nbytes, own))
+            size += 0 if follower.is_shed else trees.nbytes(follower.saved.state)
+        return size
+
+    @property
+    def is_shed(self) -> bool:
+        return self._follower.is_shed
+
+    def goes_back(self, rows: Rows | None, boundaries: Sequence[int] = ()) -> bool:
+        """Whether the live state may have to be built again to apply these rows and seal at these keys."""
+        if boundaries and (self.origin is None or boundaries[-1] > self.origin):
+            return True
+        return rows is not None and len(rows) > 0 and self._follower.goes_back(rows)
+
+    def shed(self) -> None:
+        """Halve the memory, for a caller that has stored the `snapshot`.
+
+        It still takes later rows, seals and forecasts. Whatever needs the learned state raises `ShedError`.
+        """
+        self._follower.shed()
+
+    def regain(self, learned: "Stepwise") -> None:
+        """Take back what was shed, from the restored `snapshot`."""
+        self._follower.regain(learned._follower)
 
     def reconfigured(self, settings: Settings) -> Self:
         """A copy with other settings. Until a task is closed, anything may change."""

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from cldssm_service.streams.live import Live
 from cldssm_service.streams.stored import CHECKPOINT, Stored
 from tests.support.api import SECONDS, Api, at, checked, hourly, send_lines, write_hourly
 
@@ -136,3 +137,39 @@ def test_the_list_leads_to_what_needs_attention_page_by_page(in_process):
     assert names(listed(replica, concern="stale")) == ["old"]
     assert len(replica.streams.cache) == 0
     assert "`next`" in checked(replica.http.get("/streams?after=x"), 422)["detail"]
+
+
+def test_a_cached_stream_holds_one_state_and_answers_as_one_that_holds_all(in_process, monkeypatch):
+    service, replica = in_process(), in_process()
+
+    def life(name):
+        api, seen, weights = Api(service.http, name), [], []
+        api.ingest(hourly(0, 60), close=True)
+        service.work_off(name)
+        second_in_its_hour = f"{name} load=4 {SECONDS + 3600 * 119 + 60}"
+        for event in (
+            lambda: api.ingest(hourly(60, 70)),
+            lambda: api.ingest(hourly(55, 58) + hourly(58, 59, load=3) + hourly(70, 71)),
+            lambda: checked(service.http.get(f"{api.path}/history")) | {"stream": None},
+            lambda: api.ingest(hourly(65, 66, load=40)),
+            lambda: write_hourly(service, {name: (71, 120)}),
+            lambda: send_lines(service, second_in_its_hour).status_code,
+            lambda: write_hourly(service, {name: (120, 170)}),
+            lambda: Api(replica.http, name).ingest(hourly(100, 101, load=1)),
+            lambda: write_hourly(service, {name: (170, 220)}),
+            lambda: api.close(202, wait=0)["rows"],
+            lambda: api.put(200, horizon=30)["state_bytes"],
+            lambda: api.rollback()["rows"],
+        ):
+            answer = event()
+            seen.append((answer | {"stream": None} if isinstance(answer, dict) else answer, api.numbers()))
+            weights.append(service.streams.cache.get(name).weight)
+        return seen, weights
+
+    lean, weights = life("lean")
+    monkeypatch.setattr(Live, "shed", lambda _: None)
+    whole, whole_weights = life("whole")
+    assert lean == whole
+    assert (lean[1][0]["duplicate"], lean[1][0]["late"]) == (3, 1)
+    light = [weight < 0.7 * whole_weights[0] for weight in weights]
+    assert [place for place, is_light in enumerate(light) if not is_light] == [3, 5, 7]

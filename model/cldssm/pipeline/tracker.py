@@ -8,7 +8,7 @@ from cldssm.arrays import Floats, Ints
 from cldssm.pipeline.model import Model, Passage
 from cldssm.pipeline.replay import passages
 from cldssm.pipeline.siblings import is_adopting
-from cldssm.pipeline.state import State
+from cldssm.pipeline.state import State, Trace
 from cldssm.reports import Anomaly, Incident, Scores
 from cldssm.rows.batch import Rows
 from cldssm.rows.stepping import Steps
@@ -18,6 +18,7 @@ from cldssm.storage import trees
 ANOMALY_SCORE = 6.0
 REMEMBERED_ANOMALIES = 200
 CHECKPOINT_LAGS = (128, 1)  # steps before a change; the next change is usually close to the last one
+_NO_TRACE = Trace(np.empty(0, np.int64), np.empty((0, 0)))
 
 
 class Tracker:
@@ -27,13 +28,14 @@ class Tracker:
         self.model, self.state = model, base.copied()
         self.anomalies: list[Anomaly] = []
         self._incidents: list[Incident] | None = None
-        self._base = base
+        self._base: State | None = base
         self._checkpoints: list[State] = []
 
     def follow(self, stored: Rows, changed: Rows) -> Scores:
         """Catch up after the rows `changed` were added to, corrected in or removed from `stored`."""
-        steps = self.model.grid.steps_of(changed.keys)
-        first, last = int(steps[0]), self.state.last_step
+        grid = self.model.grid
+        first, last = grid.step_of(changed.keys.item(0)), self.state.last_step
+        steps = np.array([first]) if len(changed.keys) == 1 else grid.steps_of(changed.keys)
         if len(steps) == 1 and first - 1 == last and not is_adopting(self.state):  # a live row, which must be cheap
             passage = self.model.advance(self.state, Steps(steps, changed.values))
             scores, expected, eventful = passage.scores, passage.expected, passage.eventful
@@ -45,7 +47,7 @@ class Tracker:
             eventful |= pending is not changed
         touched = []
         if eventful:
-            self._incidents, since = None, self.model.grid.keys_of(steps[:1])[0]
+            self._incidents, since = None, grid.keys_of(steps[:1])[0]
             touched = [incident for incident in self.incidents if incident.last_key >= since]
         return Scores(changed.keys, scores, self._record_anomalies(changed, scores, expected), touched)
 
@@ -59,7 +61,14 @@ class Tracker:
     @property
     def nbytes(self) -> int:
         """Of the live state and its checkpoints."""
-        return (1 + len(self._checkpoints)) * sum(array.nbytes for array in trees.flattened(self.state).values())
+        return (1 + len(self._checkpoints)) * trees.nbytes(self.state)
+
+    def forget_checkpoints(self) -> None:
+        self._checkpoints = []
+
+    def rest_on(self, base: State | None) -> None:
+        """Without a base it can only go forward. The trace belongs to the base, and comes and goes with it."""
+        self._base, self.state = base, self.state._replace(trace=_NO_TRACE if base is None else base.trace)
 
     def _pass(self, rows: Rows, steps: Ints) -> tuple[Floats, Floats, bool]:
         """Take the rows. Gives the scores and forecasts at `steps`, and whether an incident changed."""
@@ -72,6 +81,7 @@ class Tracker:
 
     def _rewind(self, stored: Rows, first: int) -> Rows:
         """Bring the state to just before the step `first`, and give the rows from there on."""
+        assert self._base is not None
         usable = [state for state in self._checkpoints if state.last_step is not None and state.last_step < first]
         self.state, self._checkpoints = (usable[-1] if usable else self._base).copied(), usable
         rows, steps = self._after(stored, self.state.last_step)

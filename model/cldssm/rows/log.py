@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cldssm.arrays import Flags
+from cldssm.errors import ShedError
 from cldssm.rows.batch import Rows, concatenate
 from cldssm.settings import Settings
 
@@ -28,6 +29,9 @@ class Past:
     @classmethod
     def empty(cls) -> "Past":
         return cls(_NO_CHECKSUMS)
+
+    def shed(self) -> "Past":
+        return replace(self, checksums=_NO_CHECKSUMS[:0])
 
     def including(self, task: Rows) -> "Past":
         checksums = np.concatenate([self.checksums, _checksums(task[-REMEMBERED_ROWS:])])[-REMEMBERED_ROWS:]
@@ -107,6 +111,8 @@ class RowLog:
 
     def received(self, closed: Rows) -> Flags:
         """Which of these rows, whose keys lie in closed tasks, are known to have arrived with the same values."""
+        if not len(self.past.checksums):
+            raise ShedError
         sealed = self.rows[: len(self.rows) - len(self.open_rows)]
         known = np.concatenate([self.past.checksums, _checksums(sealed[np.isin(sealed.keys, closed.keys)])])
         return np.isin(_checksums(closed), known)

@@ -22,6 +22,10 @@ def flattened(tree: object, prefix: str = "") -> Arrays:
     return arrays
 
 
+def nbytes(tree: object) -> int:
+    return sum(array.nbytes for array in flattened(tree).values())
+
+
 def under(arrays: Arrays, prefix: str) -> Arrays:
     """The arrays of one branch, by their names within it."""
     return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}

@@ -1,6 +1,8 @@
 """The time grid: which step a time falls in, and which time a step stands for."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -33,7 +35,22 @@ class Grid:
         if self.step.months:
             months = (_month_position(times) - _month_position(np.array([self.anchor]))) / self.step.months
             return np.floor(months + 0.5 * self.nearest).astype(np.int64)
-        return (times - (self.anchor - self.nearest * (self.step.micros // 2))) // self.step.micros
+        return (times - self._start) // self.step.micros
+
+    def step_of(self, key: int) -> int:
+        """`steps_of` for one key. With a fixed step it needs no array, which a live row would feel."""
+        if self._is_even:
+            return (key - self._start) // cast(Duration, self.step).micros
+        return int(self.steps_of(np.array([key]))[0])
+
+    @cached_property
+    def _is_even(self) -> bool:
+        return self.step is not None and not (self.step.months or follows_local_clock(self.step))
+
+    @cached_property
+    def _start(self) -> int:
+        """Where step 0 begins."""
+        return self.anchor - self.nearest * (cast(Duration, self.step).micros // 2)
 
     def keys_of(self, steps: Ints) -> Ints:
         if self.step is None:

@@ -28,6 +28,7 @@ async def read_upload(streams: Streams, content: bytes, query: CsvQuery) -> tupl
     names = {series: _name(query, series) for series in file.series_names}
     known = await _first_settings(streams, [*names.values(), *([query.like] if query.like else [])])
     table = await asyncio.to_thread(file.read, known)
+    given: dict[str, Any]
     named = {"targets": query.target, "controls": query.control, "counters": query.counter}
     read = {"targets": table.targets, "controls": table.controls, "counters": table.counters}
     if known and not any(named.values()):

@@ -28,7 +28,7 @@ from cldssm_service.streams.ingest import backlog_refusal
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import decode_record
 from cldssm_service.streams.series import Series
-from cldssm_service.streams.stored import Stored, decoded
+from cldssm_service.streams.stored import StaleError, Stored, decoded
 from cldssm_service.streams.streams import Streams
 from cldssm_service.streams.together import each
 
@@ -73,7 +73,7 @@ async def _catch_up(streams: Streams, names: list[str]) -> None:
     readings = await streams.store.read_many({name: live.stored.stamp for name, live in cached.items()})
     behind = set(names)
     for (name, live), reading in zip(cached.items(), readings, strict=True):
-        with suppress(StateFormatError):
+        with suppress(StateFormatError, StaleError):
             if reading and sum(map(len, reading.entries)) <= INLINE_VALUES and await live.catch_up(reading):
                 behind.remove(name)
     for name in behind:
@@ -105,6 +105,8 @@ def _plan(streams: Streams, series: Mapping[str, Series], heads: Mapping[str, He
     for name, head in heads.items():
         rows, live = _next_rows(series[name], head, clock), streams.cache.get(name)
         if rows is None or backlog_refusal(head.stored.record, backlog):
+            continue
+        if live and live.forecaster.goes_back(rows):  # a second row for a step
             continue
         work = live.work_for(rows) if live else 0
         if work <= min(budget, INLINE_VALUES):  # more would hold up the other streams, so it goes to a thread
@@ -143,6 +145,7 @@ def _follow(streams: Streams, append: _Append) -> list[Incident]:
     except Exception:
         log.exception("cannot follow a stream", extra={"stream": stored.name})
         return []
+    live.shed()
     streams.cache.offer(live)
     streams.note_signs(live)
     return incidents

@@ -24,6 +24,7 @@ from cldssm_service.streams.stored import CHECKPOINT, StaleError, Stored, decode
 FIXED_BYTES = 48_000  # about what the objects around a cached stream's arrays take
 CHECKPOINT_ROWS = 512  # a load that has to replay more saves the next one the trouble
 STOCK_ROWS = 32  # between two looks at what is too slow to work out for every row
+REPLAY_SHARE = 8  # a stream that went back keeps its earlier states until its log has grown by one part in this many
 
 _CHECKPOINT_HEADER = struct.Struct("<qq")  # the record's epoch, and the rows covered
 
@@ -63,6 +64,7 @@ class Live:
         self.last_forecast: tuple[object, Forecast] | None = None  # by what was asked
         self.sound = True
         self._planned: tuple[str, Rows] | None = None
+        self._shed_at: int | None = 0  # the count of logged rows from which there is something to shed
         self._take_stock()
 
     @classmethod
@@ -116,7 +118,7 @@ class Live:
         steps = count * (LONGEST_FILLED_GAP + 1)
         if origin is not None and step:
             steps = min(steps, count + (rows.keys.item(-1) - origin) // step)
-        return (steps if rows.timed else count) * rows.values.shape[1]
+        return (steps if rows.timed else count) * int(rows.values.shape[1])
 
     async def catch_up(self, reading: Reading | None) -> bool:
         """Take in what others have written since its stamp. False if only loading it anew can."""
@@ -128,18 +130,44 @@ class Live:
         record = self.record if reading.record is None else decode_record(reading.record)
         if record.epoch != self.record.epoch or reading.stamp < stored.stamp:
             return False
-        await self.follow(Stored(stored.store, stored.name, reading.stamp, record), await decoded(reading.entries))
+        rows = await decoded(reading.entries)
+        await self._prepare(record, rows)
+        await self._follow(Stored(stored.store, stored.name, reading.stamp, record), rows)
         return True
 
     async def append(self, record: Record, rows: Rows | None = None, receipt: Receipt | None = None) -> list[Anomaly]:
         """Commit rows, boundaries or both, then follow."""
-        return await self.follow(await self.stored.append(record, rows, receipt), rows)
+        await self._prepare(record, rows)
+        return await self._follow(await self.stored.append(record, rows, receipt), rows)
 
-    async def follow(self, stored: Stored, rows: Rows | None) -> list[Anomaly]:
+    def shed(self) -> None:
+        """Between operations a stream holds one state. The store has the learned one."""
+        if self._shed_at is not None and self.logged >= self._shed_at and self.sound:
+            self.forecaster.shed()
+            self._shed_at = None
+            self._weigh()
+
+    async def regain(self) -> None:
+        if self.forecaster.is_shed and (key := self.record.present.state):
+            self.forecaster.regain(await asyncio.to_thread(restored, self.record, await self.stored.blob(key)))
+            self._shed_at = 0
+            self._weigh()
+
+    async def _prepare(self, record: Record, rows: Rows | None) -> None:
+        """Fetch what following will need, while a failure still changes nothing. Late rows tend to come in runs."""
+        if self.forecaster.goes_back(rows, self._boundaries_in(record)):
+            await self.regain()
+            self._shed_at = self.logged + len(rows or ()) + max(STOCK_ROWS, self.logged // REPLAY_SHARE)
+
+    def _boundaries_in(self, record: Record) -> list[int]:
+        """Those that the forecaster lacks."""
+        if record.tasks_closed <= self.record.tasks_closed:
+            return []
+        return [job.through for job in record.in_log if job.number > self.record.tasks_closed]
+
+    async def _follow(self, stored: Stored, rows: Rows | None) -> list[Anomaly]:
         """Bring the forecaster to `stored`, which has these rows more."""
-        boundaries = []
-        if stored.record.tasks_closed > self.record.tasks_closed:
-            boundaries = [job.through for job in stored.record.in_log if job.number > self.record.tasks_closed]
+        boundaries = self._boundaries_in(stored.record)
         work = self.work_for(rows) if rows else 0
         if boundaries:  # the first may settle the grid, and so bring a replay
             work += self.logged * (LONGEST_FILLED_GAP + 1)
@@ -148,7 +176,7 @@ class Live:
         return scores.anomalies
 
     def advance(self, stored: Stored, rows: Rows, boundaries: Sequence[int] = ()) -> Scores:
-        """The model's part of `follow`."""
+        """The model's part of following."""
         self.sound, self.last_forecast = False, None
         scores = self.forecaster.apply(rows)
         for through in boundaries:
@@ -188,11 +216,14 @@ class Live:
         return self._planned[1]
 
     def _take_stock(self) -> None:
-        planned = self._planned[1].values.nbytes if self._planned else 0
         self._skill = skill_of(self.forecaster.performance())
         self._next_stock = self.logged + min(self.logged, STOCK_ROWS)
-        self.weight = FIXED_BYTES + self.forecaster.memory_bytes() + 2 * planned
+        self._weigh()
         self._count_open_incidents()
+
+    def _weigh(self) -> None:
+        planned = self._planned[1].values.nbytes if self._planned else 0
+        self.weight = FIXED_BYTES + self.forecaster.memory_bytes() + 2 * planned
 
     def _count_open_incidents(self) -> None:
         self._open_incidents = sum(incident.open for incident in self.forecaster.incidents())

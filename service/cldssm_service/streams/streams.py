@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 
-from cldssm.errors import CldssmError, ConflictError
+from cldssm.errors import CldssmError, ConflictError, ShedError
 from cldssm_service.config import ServerConfig
 from cldssm_service.errors import NotFoundError, UnavailableError
 from cldssm_service.limits import MEBIBYTE
@@ -57,8 +57,12 @@ class Streams:
             live, known = await self._present(name, create)
             try:
                 return await operation(live)
+            except ShedError:  # which comes before any write
+                await live.regain()
+                return await operation(live)
             finally:
                 if not live.stored.is_new:
+                    live.shed()
                     (self.cache.offer if in_passing else self.cache.put)(live)
                     if live.stored is not known:
                         self.note_signs(live)
@@ -75,7 +79,7 @@ class Streams:
                 readings = await self.store.read_many({name: live.stored.stamp for name, live in cached.items()})
                 for (name, live), reading in zip(cached.items(), readings, strict=True):
                     if reading and reading.stamp == live.stored.stamp:
-                        with suppress(StaleError), _passing_over():
+                        with suppress(StaleError, ShedError), _passing_over():
                             seen[name] = await look(live)
                             current.add(name)
             for name in chunk:
