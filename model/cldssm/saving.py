@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cldssm.arrays import Arrays
+from cldssm.errors import StateFormatError
 from cldssm.follower import Follower
 from cldssm.pipeline.tracker import Tracker
 from cldssm.reports import Anomaly
@@ -38,6 +39,8 @@ def stream_bytes(follower: Follower, holds: Holds) -> bytes:
 
 def read(content: bytes, method: Any) -> tuple[Snapshot, RowLog, Holds]:
     header, arrays = archive.unpack(content)
+    if "panel" in header:
+        raise StateFormatError("this file holds a panel; open it with Panel.load")
     saved, past = snapshot.decode(header, arrays, method)
     log = RowLog(saved.model.settings, replace(past, borrowed_origin=header.get("like")))
     if "log" not in header:
