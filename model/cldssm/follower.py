@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.errors import ShedError
 from cldssm.pipeline.model import Model
 from cldssm.pipeline.tracker import Tracker
 from cldssm.reports import Scores
 from cldssm.rows.batch import Rows, concatenate
+from cldssm.rows.inference import SAMPLE_ROWS, infer_grid, sample_size
 from cldssm.rows.log import RowLog
 from cldssm.settings import Settings
-from cldssm.storage import trees
 from cldssm.storage.snapshot import Snapshot
 from cldssm.time.grid import Grid
-from cldssm.time.inference import SAMPLE_ROWS, infer_grid, sample_size
 
 
 class _Remnant(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import replace
 from cldssm.errors import InvalidInputError
 from cldssm.follower import Follower
 from cldssm.rows.batch import Rows, concatenate
+from cldssm.rows.inference import FEWEST_SPACINGS, infer_grid
 from cldssm.rows.log import Past, RowLog
 from cldssm.settings import Settings
 from cldssm.storage.snapshot import FIXED_ONCE_CLOSED
 from cldssm.time.durations import Duration
-from cldssm.time.inference import FEWEST_SPACINGS, infer_grid
 
 
 def started_like(sibling: Follower, settings: Settings) -> Follower:

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import replace
 from typing import Any
 
+from cldssm import trees
 from cldssm.arrays import Arrays
 from cldssm.errors import StateFormatError
 from cldssm.follower import Follower
@@ -12,7 +13,7 @@ from cldssm.reports import Anomaly
 from cldssm.rows.batch import Rows
 from cldssm.rows.holds import Hold, Holds
 from cldssm.rows.log import Past, RowLog
-from cldssm.storage import archive, snapshot, trees
+from cldssm.storage import archive, snapshot
 from cldssm.storage.snapshot import Snapshot
 
 

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from cldssm import limits, saving
+from cldssm import limits, saving, trees
 from cldssm.errors import ConflictError
 from cldssm.follower import Follower
 from cldssm.likeness import step_warnings
 from cldssm.pipeline.learning import Progress, learn_task, relearn_task
 from cldssm.reports import Scores, TaskReport
 from cldssm.rows.batch import Batch, Rows, concatenate
-from cldssm.rows.closing import Closing, Signs
+from cldssm.rows.closing import Circumstances, Closing
 from cldssm.rows.holds import Holds, holds_after
+from cldssm.rows.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
 from cldssm.rows.intake import read_rows
 from cldssm.rows.log import Past, RowLog
 from cldssm.rows.review import Review, review_batch
 from cldssm.settings import Settings
-from cldssm.storage import snapshot, trees
+from cldssm.storage import snapshot
 from cldssm.time.grid import Grid
-from cldssm.time.inference import FEWEST_SPACINGS, SAMPLE_ROWS, infer_grid, step_request
 
 MEMBER_COPIES = 2  # a member keeps what it has learned also in the form that its kernels take
 
@@ -64,19 +64,19 @@ class Stepwise:
 
     def review(self, batch: Batch, now: int | None = None, holds: Holds = ()) -> Review:
         """What the batch would do."""
-        verdict = review_batch(batch, self._log, self.grid, self.settings, now)
-        verdict.holds = () if verdict.starts_anew else holds
-        if batch.times is not None and len(verdict.rows) and not verdict.starts_anew:
+        review = review_batch(batch, self._log, self.grid, self.settings, now)
+        review.holds = () if review.starts_anew else holds
+        if batch.times is not None and len(review.rows) and not review.starts_anew:
             descending = len(batch.times) > 1 and bool(batch.times[0] > batch.times[-1])
             closing = self._closing
             if descending and self.grid.step is None:
-                closing = Closing(infer_grid(verdict.rows, self.settings), self.settings)
-            verdict.holds = holds_after(holds, verdict.rows, descending, self._log, closing.tail_time)
-            if self._step_is_guessed and (request := self._step_request(verdict.rows)):
-                verdict.warnings.append(request)
+                closing = Closing(infer_grid(review.rows, self.settings), self.settings)
+            review.holds = holds_after(holds, review.rows, descending, self._log, closing.tail_time)
+            if self._step_is_guessed and (request := self._step_request(review.rows)):
+                review.warnings.append(request)
             if self._log.past.borrowed_origin is not None and not self._log.past.rows:
-                verdict.warnings += step_warnings(self._follower, verdict.rows)
-        return verdict
+                review.warnings += step_warnings(self._follower, review.rows)
+        return review
 
     def apply(self, rows: Rows) -> Scores:
         """Take reviewed rows. Any split of the same rows leaves the same state."""
@@ -85,7 +85,7 @@ class Stepwise:
     def closes_due(self, now: int | None = None, holds: Holds = ()) -> list[int]:
         """The last keys of the tasks that should now close by themselves, oldest first."""
         drift_step = None if self._log.closed_through is None else self._follower.tracker.state.drift_step
-        return self._closing.boundaries(self._log, Signs(now, holds, drift_step, self._step_is_guessed))
+        return self._closing.boundaries(self._log, Circumstances(now, holds, drift_step, self._step_is_guessed))
 
     def close_through(self) -> int | None:
         """The key through which a close on request goes. It leaves only the future controls open."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from cldssm import Forecaster, InvalidInputError
+from cldssm import Forecaster, InvalidInputError, trees
 from cldssm.members.protocol import Member
 from cldssm.members.registry import MEMBERS
 from cldssm.pipeline.learning import learn_task
@@ -13,7 +13,6 @@ from cldssm.pipeline.model import Model
 from cldssm.pipeline.replay import replay
 from cldssm.rows.batch import Rows
 from cldssm.settings import Settings
-from cldssm.storage import trees
 from cldssm.time.durations import HOUR, Duration
 from cldssm.time.grid import Grid
 from tests.library.series import daily_wave, error, frame, observed

@@ -12,7 +12,7 @@ from cldssm_service.config import ServerConfig
 from cldssm_service.errors import StartupError, UnavailableError
 from cldssm_service.limits import KEPT_INCIDENTS
 from cldssm_service.store import open_store
-from cldssm_service.store.base import Change, Commit, Reading, Receipt, Stamp
+from cldssm_service.store.base import Change, Commit, KeptAnswer, Reading, Stamp
 from cldssm_service.store.redis import feed
 from tests.support.processes import RedisServer, wait_until
 
@@ -75,7 +75,7 @@ async def test_a_stale_commit_writes_nothing(store):
     created = await create(store)
     appended = await commit(store, created, append=b"a")
     stamp = await commit(store, appended, record=b"second")
-    change = Change(record=b"x", append=b"x", put={"x": b"x"}, receipt=Receipt("x", b"x", 60))
+    change = Change(record=b"x", append=b"x", put={"x": b"x"}, receipt=KeptAnswer("x", b"x", 60))
     for stale in (created, appended, stamp._replace(length=0), stamp._replace(id="other"), Stamp("other", 0, 0)):
         assert not await store.commit("s", stale, change)
     assert await store.read("s") == Reading(stamp, b"second", [b"a"])
@@ -109,14 +109,14 @@ async def test_blobs_are_put_and_dropped(store):
 
 
 async def test_a_receipt_expires(store):
-    stamp = await create(store, receipt=Receipt("brief", b"1", 0.001))
+    stamp = await create(store, receipt=KeptAnswer("brief", b"1", 0.001))
     await asyncio.sleep(0.01)
-    await commit(store, stamp, receipt=Receipt("lasting", b"2", 60))
+    await commit(store, stamp, receipt=KeptAnswer("lasting", b"2", 60))
     assert [await store.receipt("s", stamp.id, key) for key in ("brief", "lasting")] == [None, b"2"]
 
 
 async def test_nothing_of_a_deleted_stream_reaches_its_successor(store):
-    old = await create(store, append=b"a", put={"model": b"1"}, receipt=Receipt("key", b"1", 60), busy=True)
+    old = await create(store, append=b"a", put={"model": b"1"}, receipt=KeptAnswer("key", b"1", 60), busy=True)
     assert await store.delete("s")
     assert not await store.commit("s", old, Change(record=b"back"))
     new = await create(store)

@@ -20,9 +20,9 @@ from cldssm.forecast import Component
 from cldssm.forecaster import Forecaster
 from cldssm.questions.question import Question
 from cldssm.rows.batch import Rows
+from cldssm.rows.inference import infer_grid
 from cldssm.rows.stepping import averaged
 from cldssm.settings import Settings
-from cldssm.time.inference import infer_grid
 
 ORIGINS = 56
 MAX_TRAININGS = 12

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.members.dssm.member import DeepMember
 from cldssm.members.filters.cycles import FIRST_BIN
 from cldssm.members.protocol import Lesson, Progress
@@ -13,7 +14,6 @@ from cldssm.pipeline.replay import replay
 from cldssm.pipeline.state import State
 from cldssm.reports import TaskReport
 from cldssm.rows.batch import Rows
-from cldssm.storage import trees
 from cldssm.time.cycles import refreshed_periods
 
 __all__ = ["Progress", "learn_task", "relearn_task"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.arrays import Floats, Ints
 from cldssm.combiner import combining
 from cldssm.errors import ConflictError
@@ -16,7 +17,6 @@ from cldssm.pipeline.model import Model
 from cldssm.pipeline.replay import replay
 from cldssm.pipeline.state import State
 from cldssm.rows.batch import Rows
-from cldssm.storage import trees
 from cldssm.time.calendar import Moments
 
 COUNTED_AFTER = 12  # values that were all whole numbers

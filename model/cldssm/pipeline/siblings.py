@@ -6,12 +6,12 @@ over that of their forecasts, so all that was learned of shapes and controls car
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.combiner.one_step import DRIFT_STEP, USUAL
 from cldssm.members.filters.state import LAST_STEP
 from cldssm.pipeline.model import Model
 from cldssm.pipeline.state import State
 from cldssm.rows.stepping import Steps
-from cldssm.storage import trees
 
 REMAINING, OWN, EXPECTED = range(3)  # of `State.adoption`: values still to wait for, and sums of sizes so far
 ADOPTION_VALUES = 8

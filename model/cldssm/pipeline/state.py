@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.arrays import Floats, Ints
 from cldssm.combiner.dependence import Dependence
 from cldssm.combiner.one_step import DRIFT_STEP, OneStep
@@ -13,7 +14,6 @@ from cldssm.members.filters.state import Bank
 from cldssm.screen.counters import Counters
 from cldssm.screen.guard import Guard
 from cldssm.screen.incidents import Watch
-from cldssm.storage import trees
 from cldssm.time.lanes import AGE, LAST_STEP, Lanes
 
 TRACE_POINTS = 1024

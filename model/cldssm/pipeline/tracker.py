@@ -4,6 +4,7 @@ from collections import deque
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.arrays import Floats, Ints
 from cldssm.pipeline.model import Model, Passage
 from cldssm.pipeline.replay import passages
@@ -13,7 +14,6 @@ from cldssm.reports import Anomaly, Incident, Scores
 from cldssm.rows.batch import Rows
 from cldssm.rows.stepping import Steps
 from cldssm.screen.incidents import newest
-from cldssm.storage import trees
 
 ANOMALY_SCORE = 6.0
 REMEMBERED_ANOMALIES = 200

@@ -8,12 +8,12 @@ from cldssm import limits
 from cldssm.arrays import Ints
 from cldssm.rows.batch import Rows
 from cldssm.rows.holds import Holds, in_force
+from cldssm.rows.inference import step_request
 from cldssm.rows.log import RowLog
 from cldssm.settings import Settings
 from cldssm.time.calendar_periods import later_period_start
 from cldssm.time.durations import YEAR_DAYS, Duration
 from cldssm.time.grid import Grid
-from cldssm.time.inference import step_request
 
 TASK_DAYS = 90
 FIRST_TASK_STEPS = 1024
@@ -24,7 +24,7 @@ OPEN_TAIL_STEPS = 32  # without `lateness`; at most an eighth of a task
 STEPS_AFTER_DRIFT = 128  # enough of the new regime to learn from
 
 
-class Signs(NamedTuple):
+class Circumstances(NamedTuple):
     """What bears on a close besides the rows."""
 
     now: int | None
@@ -45,17 +45,17 @@ class Closing:
         self.tail_time = self.tail * grid.step.length if grid.step else 0
         self._closed_drift: int | None = None  # known to lie in a closed task, so not looked at for every row
 
-    def boundaries(self, log: RowLog, signs: Signs) -> list[int]:
+    def boundaries(self, log: RowLog, circumstances: Circumstances) -> list[int]:
         """The last keys of the tasks that should close now."""
         waiting = len(log.rows) - (log.rows.through(log.boundaries[-1]) if log.boundaries else 0)
         closed = log.past.rows + len(log.rows) - waiting
-        drifted = signs.drift_step is not None and signs.drift_step != self._closed_drift
+        drifted = circumstances.drift_step is not None and circumstances.drift_step != self._closed_drift
         if waiting < min(self._size(closed), self._most_rows) and not self._period and not drifted:
             return []
-        if drifted and signs.drift_step <= self.grid.steps_of(np.array([log.closed_through]))[0]:
-            self._closed_drift = signs.drift_step
+        if drifted and circumstances.drift_step <= self.grid.steps_of(np.array([log.closed_through]))[0]:
+            self._closed_drift = circumstances.drift_step
         ends, rows = [], log.open_rows
-        while count := self._due(rows, closed, log.origin, signs) or self._forced(rows.keys):
+        while count := self._due(rows, closed, log.origin, circumstances) or self._forced(rows.keys):
             ends.append(int(rows.keys[count - 1]))
             rows, closed = rows[count:], closed + count
         return ends
@@ -64,18 +64,18 @@ class Closing:
         """Tasks start small, so that a model comes soon, and double up to their full size."""
         return min(self._full_size, max(FIRST_TASK_STEPS, closed_rows))
 
-    def _due(self, rows: Rows, closed_rows: int, origin: int | None, signs: Signs) -> int:
+    def _due(self, rows: Rows, closed_rows: int, origin: int | None, circumstances: Circumstances) -> int:
         """How many of the open rows make a task that is both due and safe to close."""
         keys, size = rows.keys, self._size(closed_rows)
         if not self._settings.auto_close or origin is None or len(keys) < limits.MIN_TASK_ROWS:
             return 0
-        marks = [origin, *(hold.key for hold in in_force(signs.holds, origin))]
-        marks += [signs.now] if signs.now is not None and self.grid.step else []
+        marks = [origin, *(hold.key for hold in in_force(circumstances.holds, origin))]
+        marks += [circumstances.now] if circumstances.now is not None and self.grid.step else []
         first, last = self.grid.steps_of(np.array([keys[0], min(marks)])).tolist()
-        ends = self._ends(keys, size, first, signs.drift_step)
+        ends = self._ends(keys, size, first, circumstances.drift_step)
         if not ends or ends[0] + self.tail > last:
             return 0
-        if signs.step_is_guessed and not closed_rows and step_request(keys, self.grid):
+        if circumstances.step_is_guessed and not closed_rows and step_request(keys, self.grid):
             return 0
         last = min(last, self._slowest_column(rows, origin, size))
         counts = (self.grid.count_through(keys, end) for end in ends if end + self.tail <= last)

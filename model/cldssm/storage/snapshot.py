@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.arrays import Arrays
 from cldssm.combiner.calibration import SCORES
 from cldssm.errors import ConflictError, StateFormatError
@@ -17,7 +18,6 @@ from cldssm.pipeline.model import Model
 from cldssm.pipeline.state import State
 from cldssm.rows.log import Past
 from cldssm.settings import Settings
-from cldssm.storage import trees
 from cldssm.storage.migrations import migrated
 from cldssm.time.durations import Duration
 from cldssm.time.grid import Grid

@@ -14,7 +14,7 @@ Answer = TypeVar("Answer")
 
 
 @dataclass
-class Outcome(Generic[Answer]):
+class StreamResult(Generic[Answer]):
     stream: str
     status: int
     result: Answer | None = None
@@ -22,16 +22,16 @@ class Outcome(Generic[Answer]):
 
 
 @dataclass
-class Outcomes(Generic[Answer]):
-    results: list[Outcome[Answer]]
+class StreamResults(Generic[Answer]):
+    results: list[StreamResult[Answer]]
 
 
-async def outcome(stream: str, operation: Awaitable[Answer]) -> Outcome[Answer]:
+async def outcome(stream: str, operation: Awaitable[Answer]) -> StreamResult[Answer]:
     """A store that is away fails the whole batch, so that it is retried."""
     try:
-        return Outcome(stream, 200, await operation)
+        return StreamResult(stream, 200, await operation)
     except UnavailableError:
         raise
     except (CldssmError, ValidationError) as error:
         status, detail = status_and_detail(error)
-        return Outcome(stream, status, detail=detail)
+        return StreamResult(stream, status, detail=detail)

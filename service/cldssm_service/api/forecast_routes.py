@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from cldssm.questions.question import Question, QuestionKeys
 from cldssm_service import limits
 from cldssm_service.answers.forecasts import ControlsReport, ForecastAnswer
-from cldssm_service.api.batches import Outcomes, outcome
+from cldssm_service.api.batches import StreamResults, outcome
 from cldssm_service.api.bodies import asks, read_json, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import Addressed, ControlsBody, NoQuery, RowList, Strict
@@ -61,13 +61,13 @@ async def post_forecast(request: Request) -> Response:
     return await _answer(request, ForecastBody.model_validate(await read_json(request)).joined(_query(request)))
 
 
-@router.post("/batch/forecast", response_model=Outcomes[ForecastAnswer], openapi_extra=takes(ForecastBatch))
+@router.post("/batch/forecast", response_model=StreamResults[ForecastAnswer], openapi_extra=takes(ForecastBatch))
 async def forecast_many(request: Request, query: NoQuery) -> Response:
     """Forecast many streams. Each succeeds or fails alone."""
     streams, allowance = streams_of(request), Allowance()
     asked = ForecastBatch.model_validate(await read_json(request)).requests
     results = await each(asked, lambda one: outcome(one.name, forecast(streams, one.name, one.question(), allowance)))
-    return reply(Outcomes(results))
+    return reply(StreamResults(results))
 
 
 @router.post("/controls", response_model=ControlsReport, openapi_extra=takes(ControlsBody))

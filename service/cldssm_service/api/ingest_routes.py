@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from cldssm_service.answers import IngestReport, Withdrawal
-from cldssm_service.api.batches import Outcomes, outcome
+from cldssm_service.api.batches import StreamResults, outcome
 from cldssm_service.api.bodies import asks, parse_json, read_body, read_query, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import CsvQuery, IngestBatch, IngestBody, IngestQuery, NoQuery, WithdrawQuery
@@ -31,7 +31,7 @@ REPEATABLE = ("time", "target", "control", "counter", "missing")
 
 @router.post(
     "/ingest",
-    response_model=IngestReport | Outcomes[IngestReport],
+    response_model=IngestReport | StreamResults[IngestReport],
     openapi_extra=takes(IngestBody, "text/csv") | asks(CsvQuery, IDEMPOTENCY_KEY),
 )
 async def add_rows(request: Request) -> Response:
@@ -46,7 +46,7 @@ async def add_rows(request: Request) -> Response:
 
 @router.post(
     "/batch/ingest",
-    response_model=Outcomes[IngestReport],
+    response_model=StreamResults[IngestReport],
     openapi_extra=takes(IngestBatch) | {"parameters": [IDEMPOTENCY_KEY]},
 )
 async def add_rows_to_many(request: Request, query: NoQuery) -> Response:
@@ -69,9 +69,9 @@ async def _add_table(request: Request, content: bytes, query: CsvQuery) -> Respo
     return reply(await (_ingest_many(request, ingests) if is_long else ingest(streams, ingests[0])))
 
 
-async def _ingest_many(request: Request, ingests: list[Ingest]) -> Outcomes[IngestReport]:
+async def _ingest_many(request: Request, ingests: list[Ingest]) -> StreamResults[IngestReport]:
     streams = streams_of(request)
-    return Outcomes(await each(ingests, lambda one: outcome(one.stream, ingest(streams, one))))
+    return StreamResults(await each(ingests, lambda one: outcome(one.stream, ingest(streams, one))))
 
 
 def _ingest_of(body: IngestBody) -> Ingest:

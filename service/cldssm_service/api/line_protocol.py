@@ -8,8 +8,8 @@ from cldssm.settings import TIME_NAMES
 from cldssm_service import limits
 from cldssm_service.api.telegraf import cumulative_fields
 from cldssm_service.errors import TooLargeError
+from cldssm_service.streams.agent_rows import AgentRows
 from cldssm_service.streams.names import checked_name, fitted_name
-from cldssm_service.streams.series import Series
 
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 LONGEST_SERIES = 200  # another length would give stored streams new names
@@ -32,12 +32,12 @@ _NUMBER = re.compile(r"([-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+)[iu]?+
 _ESCAPE = re.compile(r"\\([ ,=])")
 
 
-def parse_lines(text: str, precision: str, now: int) -> tuple[dict[str, Series], list[str]]:
+def parse_lines(text: str, precision: str, now: int) -> tuple[dict[str, AgentRows], list[str]]:
     """The series by the names of their streams, and the faults that belong to none. `now` is in microseconds."""
     if text.count("\n") > limits.MAX_BATCH_ROWS or text.count(",") > limits.MAX_BODY_VALUES:
         raise TooLargeError(f"over {limits.MAX_BATCH_ROWS:,} lines or {limits.MAX_BODY_VALUES:,} values; send fewer")
-    found: dict[str, Series] = {}
-    spelled: dict[str, Series] = {}
+    found: dict[str, AgentRows] = {}
+    spelled: dict[str, AgentRows] = {}
     strays, nanoseconds = [], NANOSECONDS[precision]
     for line in _LINE.finditer(text):
         key, fields, time, other = line.groups()
@@ -54,17 +54,17 @@ def parse_lines(text: str, precision: str, now: int) -> tuple[dict[str, Series],
     return found, strays
 
 
-def _series_for(key: str, found: dict[str, Series]) -> Series:
+def _series_for(key: str, found: dict[str, AgentRows]) -> AgentRows:
     """Escapes stay in a stream's name, since without them two series could share one."""
     measurement, *tags = _PART.findall(key) or [""]
     name = ",".join([measurement, *sorted(tags)])
     checked_name(name[:LONGEST_SERIES])
     if len(found) >= limits.MAX_BATCH_STREAMS and fitted_name(name, LONGEST_SERIES) not in found:
         raise TooLargeError(f"over {limits.MAX_BATCH_STREAMS:,} series; send fewer")
-    return found.setdefault(fitted_name(name, LONGEST_SERIES), Series())
+    return found.setdefault(fitted_name(name, LONGEST_SERIES), AgentRows())
 
 
-def _add(series: Series, key: int, fields: str) -> None:
+def _add(series: AgentRows, key: int, fields: str) -> None:
     for escaped, text in _FIELD.findall(fields):
         if text.startswith('"'):
             continue

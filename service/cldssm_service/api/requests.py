@@ -19,7 +19,6 @@ _ROW = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "a
 # The library checks each row, so that a faulty one is rejected alone.
 RowList = Annotated[list[Annotated[Any, WithJsonSchema(_ROW)]], Field(max_length=limits.MAX_BATCH_ROWS)]
 Wait = Annotated[float, Field(ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to wait for the job to end.")]
-Format = Literal["json", "csv"]
 Glob = Annotated[str, Field(max_length=LONGEST_NAME, description="A pattern for names, such as `cpu,*`.")]
 PathName = Annotated[str, Path(), AfterValidator(lambda encoded: checked_name(unquote(encoded)))]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from cldssm_service.answers import Job, JobList
-from cldssm_service.api.batches import Outcome, Outcomes, outcome
+from cldssm_service.api.batches import StreamResult, StreamResults, outcome
 from cldssm_service.api.bodies import read_json, streams_of, takes
 from cldssm_service.api.replies import reply
 from cldssm_service.api.requests import Addressed, BatchWaitQuery, CloseBatch, WaitQuery
@@ -34,20 +34,24 @@ async def close(request: Request, query: Annotated[WaitQuery, Query()]) -> Respo
     return reply(answer, _status(answer))
 
 
-@router.post("/batch/close", response_model=Outcomes[Job], openapi_extra=takes(CloseBatch))
+@router.post("/batch/close", response_model=StreamResults[Job], openapi_extra=takes(CloseBatch))
 async def close_many(request: Request, query: Annotated[BatchWaitQuery, Query()]) -> Response:
     """Close the open task of many streams. Each succeeds or fails alone."""
     streams, deadline = streams_of(request), time.monotonic() + query.wait
 
-    async def follow(closed: Outcome[Job]) -> Outcome[Any]:
+    async def follow(closed: StreamResult[Job]) -> StreamResult[Any]:
         if closed.result is None:
             return closed
         followed = await outcome(closed.stream, _awaited(streams, closed.stream, closed.result, deadline))
-        return Outcome(closed.stream, 202, followed.result) if followed.result and followed.result.pending else followed
+        return (
+            StreamResult(closed.stream, 202, followed.result)
+            if followed.result and followed.result.pending
+            else followed
+        )
 
     asked = CloseBatch.model_validate(await read_json(request)).requests
     closes = await each(asked, lambda one: outcome(one.name, close_task(streams, one.name)))
-    return reply(Outcomes(await each(closes, follow)))
+    return reply(StreamResults(await each(closes, follow)))
 
 
 @router.get("/tasks", response_model=JobList)

@@ -2,7 +2,7 @@
 
 import re
 
-from cldssm_service.streams.series import Series
+from cldssm_service.streams.agent_rows import AgentRows
 
 _BY_MEASUREMENT = {
     "cpu": r"time_.*",
@@ -26,7 +26,7 @@ _BY_MEASUREMENT = {
 _PATTERNS = {measurement: re.compile(pattern) for measurement, pattern in _BY_MEASUREMENT.items()}
 
 
-def cumulative_fields(measurement: str, series: Series) -> list[str]:
+def cumulative_fields(measurement: str, series: AgentRows) -> list[str]:
     """No suffix counts everywhere, since `swap_total` is a size. `counter` is how a scraped counter may arrive."""
     pattern = _PATTERNS.get(measurement)
     return [field for field in series.fields if field == "counter" or (pattern and pattern.fullmatch(field))]

@@ -11,15 +11,15 @@ from cldssm_service.errors import TooLargeError
 from cldssm_service.prometheus.gauges import GAUGES
 from cldssm_service.prometheus.labels import series_name
 from cldssm_service.prometheus.messages import TimeSeries, WriteRequest
+from cldssm_service.streams.agent_rows import AgentRows
 from cldssm_service.streams.names import fitted_name
-from cldssm_service.streams.series import Series
 
 TARGET = "value"
 COUNTER_ENDINGS = ("_total", "_count", "_sum")
 MICROSECONDS_PER_MILLISECOND = 1000
 
 
-def parse_write(packed: bytes, limit: int) -> tuple[dict[str, Series], list[str]]:
+def parse_write(packed: bytes, limit: int) -> tuple[dict[str, AgentRows], list[str]]:
     """The series by stream, and why each invalid one is invalid. `limit` is in unpacked bytes."""
     try:
         if cramjam.snappy.decompress_raw_len(packed) > limit:
@@ -29,8 +29,8 @@ def parse_write(packed: bytes, limit: int) -> tuple[dict[str, Series], list[str]
         raise InvalidInputError(f"the body is not a WriteRequest in snappy's block format ({error})") from None
 
 
-def _series_in(encoded: list[bytes]) -> tuple[dict[str, Series], list[str]]:
-    found: dict[str, Series] = {}
+def _series_in(encoded: list[bytes]) -> tuple[dict[str, AgentRows], list[str]]:
+    found: dict[str, AgentRows] = {}
     invalid, samples = [], 0
     for sent in map(TimeSeries.FromString, encoded):
         samples += len(sent.samples) or 1
@@ -43,7 +43,7 @@ def _series_in(encoded: list[bytes]) -> tuple[dict[str, Series], list[str]]:
     return found, invalid
 
 
-def _add(found: dict[str, Series], sent: Any) -> None:
+def _add(found: dict[str, AgentRows], sent: Any) -> None:
     _check_count(len(sent.labels), limits.MAX_LABELS, "labels on a series")
     labels = {label.name: label.value for label in sent.labels}
     repeated, metric = len(labels) < len(sent.labels), labels.pop("__name__", "")
@@ -55,7 +55,7 @@ def _add(found: dict[str, Series], sent: Any) -> None:
     if sent.samples and metric not in GAUGES:
         name = fitted_name(series_name(metric, {key: value for key, value in labels.items() if value}))
         if name not in found:
-            found[name] = Series(counters=[TARGET] if metric.endswith(COUNTER_ENDINGS) else [])
+            found[name] = AgentRows(counters=[TARGET] if metric.endswith(COUNTER_ENDINGS) else [])
         for sample in sent.samples:  # a stale marker is a NaN, and so a missing value
             found[name].add(sample.timestamp * MICROSECONDS_PER_MILLISECOND, TARGET, sample.value)
 

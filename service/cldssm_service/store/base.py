@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     entries: list[bytes]
 
 
-class Receipt(NamedTuple):
+class KeptAnswer(NamedTuple):
     """A value that is stored with a change, and expires."""
 
     key: str
@@ -47,7 +47,7 @@ class Change:
     prepend: bytes | None = None  # takes the place of the trimmed entries
     put: Mapping[str, bytes] = field(default_factory=dict)  # blobs
     drop: Sequence[str] = ()
-    receipt: Receipt | None = None
+    receipt: KeptAnswer | None = None
     # A new key joins the end of the feed, a known one is replaced in its place, and None removes it.
     incidents: Mapping[str, bytes | None] = field(default_factory=dict)
     busy: bool = False  # whether the new record has work for a worker

@@ -21,13 +21,13 @@ from cldssm.rows.clocks import is_ahead
 from cldssm_service import metrics
 from cldssm_service.offload import INLINE_VALUES
 from cldssm_service.store.base import Change, Commit
+from cldssm_service.streams.agent_rows import AgentRows
 from cldssm_service.streams.cache import Head, head_of
 from cldssm_service.streams.closing import close_due, due_ends, now
 from cldssm_service.streams.entries import encode_rows
 from cldssm_service.streams.ingest import backlog_refusal
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.record import decode_record
-from cldssm_service.streams.series import Series
 from cldssm_service.streams.stored import StaleError, Stored, decoded
 from cldssm_service.streams.streams import Streams
 from cldssm_service.streams.together import each
@@ -44,7 +44,7 @@ class _Append(NamedTuple):
     change: Change
 
 
-async def append_next_rows(streams: Streams, series: Mapping[str, Series]) -> set[str]:
+async def append_next_rows(streams: Streams, series: Mapping[str, AgentRows]) -> set[str]:
     """Gives the streams that took their rows this way. For the others nothing has changed."""
     with streams.turns.take_free(series) as free:
         taken, overtaken = await _append(streams, {name: series[name] for name in free})
@@ -54,7 +54,7 @@ async def append_next_rows(streams: Streams, series: Mapping[str, Series]) -> se
     return set(taken)
 
 
-async def _append(streams: Streams, series: Mapping[str, Series]) -> tuple[list[str], list[str]]:
+async def _append(streams: Streams, series: Mapping[str, AgentRows]) -> tuple[list[str], list[str]]:
     """The streams that took their rows, and those that had changed since the process last saw them."""
     appends = _plan(streams, series, await _heads(streams, list(series)))
     commits = [Commit(one.stored.name, one.stored.stamp, one.change) for one in appends]
@@ -100,7 +100,7 @@ async def _heads(streams: Streams, names: list[str]) -> dict[str, Head]:
     return heads
 
 
-def _plan(streams: Streams, series: Mapping[str, Series], heads: Mapping[str, Head]) -> list[_Append]:
+def _plan(streams: Streams, series: Mapping[str, AgentRows], heads: Mapping[str, Head]) -> list[_Append]:
     appends, clock, backlog, budget = [], now(), streams.config.max_backlog_rows, MOST_VALUES
     for name, head in heads.items():
         rows, live = _next_rows(series[name], head, clock), streams.cache.get(name)
@@ -115,7 +115,7 @@ def _plan(streams: Streams, series: Mapping[str, Series], heads: Mapping[str, He
     return appends
 
 
-def _next_rows(series: Series, head: Head, clock: int) -> Rows | None:
+def _next_rows(series: AgentRows, head: Head, clock: int) -> Rows | None:
     """The rows, if all their values can be used, and they follow the open task in order and not ahead of the clock."""
     record, previous = head.stored.record, head.last_key
     if previous is None or previous <= record.closed_through or record.holds or not series.rows:

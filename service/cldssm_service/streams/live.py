@@ -14,7 +14,7 @@ from cldssm.rows.stepping import LONGEST_FILLED_GAP
 from cldssm_service.errors import TooLargeError, UnavailableError
 from cldssm_service.limits import MAX_BODY_VALUES
 from cldssm_service.offload import offload
-from cldssm_service.store.base import Reading, Receipt, Store
+from cldssm_service.store.base import KeptAnswer, Reading, Store
 from cldssm_service.streams.entries import decode_rows
 from cldssm_service.streams.incidents import publish
 from cldssm_service.streams.record import Record, decode_record
@@ -135,7 +135,9 @@ class Live:
         await self._follow(Stored(stored.store, stored.name, reading.stamp, record), rows)
         return True
 
-    async def append(self, record: Record, rows: Rows | None = None, receipt: Receipt | None = None) -> list[Anomaly]:
+    async def append(
+        self, record: Record, rows: Rows | None = None, receipt: KeptAnswer | None = None
+    ) -> list[Anomaly]:
         """Commit rows, boundaries or both, then follow."""
         await self._prepare(record, rows)
         return await self._follow(await self.stored.append(record, rows, receipt), rows)

@@ -9,7 +9,7 @@ import orjson
 from cldssm.errors import InvalidInputError
 from cldssm_service import limits
 from cldssm_service.answers import IngestReport
-from cldssm_service.store.base import Receipt
+from cldssm_service.store.base import KeptAnswer
 from cldssm_service.streams.record import Record, Span
 from cldssm_service.streams.stored import Stored
 
@@ -29,11 +29,11 @@ class Taken(NamedTuple):
     last_key: int | None  # of the rows that it brought
     removals: int  # as in the record then
 
-    def receipt(self, idempotency: Idempotency | None) -> Receipt | None:
+    def receipt(self, idempotency: Idempotency | None) -> KeptAnswer | None:
         if idempotency is None:
             return None
         fields = self.report.model_dump() | {"last_key": self.last_key, "removals": self.removals}
-        return Receipt(idempotency.key, idempotency.fingerprint + orjson.dumps(fields), limits.RECEIPT_SECONDS)
+        return KeptAnswer(idempotency.key, idempotency.fingerprint + orjson.dumps(fields), limits.RECEIPT_SECONDS)
 
 
 async def taken_earlier(stored: Stored, idempotency: Idempotency | None) -> Taken | None:

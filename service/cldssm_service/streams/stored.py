@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 from cldssm.rows.batch import Rows
 from cldssm_service.errors import NotFoundError, UnavailableError
 from cldssm_service.offload import offload
-from cldssm_service.store.base import Change, Receipt, Stamp, Store
+from cldssm_service.store.base import Change, KeptAnswer, Stamp, Store
 from cldssm_service.streams.entries import decode_log, encode_rows
 from cldssm_service.streams.record import Record, decode_record, new_key
 
@@ -89,7 +89,7 @@ class Stored:
             raise StaleError
         return value
 
-    async def append(self, record: Record, rows: Rows | None = None, receipt: Receipt | None = None) -> Self:
+    async def append(self, record: Record, rows: Rows | None = None, receipt: KeptAnswer | None = None) -> Self:
         """Add rows, or a boundary among them. The record is written only if it is another object."""
         return await self._commit(record, Change(append=encode_rows(rows) if rows else None, receipt=receipt))
 

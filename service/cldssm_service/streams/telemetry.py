@@ -12,6 +12,7 @@ from cldssm.errors import CldssmError, ConflictError, StateFormatError
 from cldssm.settings import Settings
 from cldssm_service import limits, metrics
 from cldssm_service.errors import BacklogFullError, NotFoundError, UnavailableError
+from cldssm_service.streams.agent_rows import AgentRows
 from cldssm_service.streams.appending import append_next_rows
 from cldssm_service.streams.creation import rule_for
 from cldssm_service.streams.ingest import Ingest, ingest
@@ -19,7 +20,6 @@ from cldssm_service.streams.lifecycle import reconfigure
 from cldssm_service.streams.live import Live
 from cldssm_service.streams.migration import BEFORE_ALL
 from cldssm_service.streams.record import Faults
-from cldssm_service.streams.series import Series
 from cldssm_service.streams.stored import Stored, retrying
 from cldssm_service.streams.streams import AT_ONCE, Streams
 from cldssm_service.streams.together import each
@@ -29,7 +29,7 @@ LONGEST_FAULT = 300
 log = logging.getLogger(__name__)
 
 
-async def write_series(streams: Streams, series: Mapping[str, Series]) -> None:
+async def write_series(streams: Streams, series: Mapping[str, AgentRows]) -> None:
     """Add rows to many streams. One stream's trouble is a fault on that stream, and the others are written.
 
     Only a write whose streams all have a full backlog is refused, since it has changed nothing and can be sent again.
@@ -61,7 +61,7 @@ async def _wanted(streams: Streams, names: list[str]) -> list[str]:
     return [name for name in names if name not in absent]
 
 
-async def _write(streams: Streams, name: str, series: Series) -> Exception | None:
+async def _write(streams: Streams, name: str, series: AgentRows) -> Exception | None:
     """Gives what kept all rows from being used."""
     if not series.rows:
         return None
@@ -87,7 +87,7 @@ async def _write(streams: Streams, name: str, series: Series) -> Exception | Non
     return None
 
 
-async def _add_fields(live: Live, series: Series) -> None:
+async def _add_fields(live: Live, series: AgentRows) -> None:
     """A sender may split one time's fields over two requests, so the first need not name them all."""
     settings = live.record.settings
     new = sorted(set(series.fields).difference(settings.columns))

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.arrays import Arrays, Floats, Ints
 from cldssm.members.protocol import Arrival, Future, Lesson, Member, Setup
 from cldssm.members.regression import kalman, signals
@@ -20,7 +21,6 @@ from cldssm.members.regression.design import (
     season_days,
 )
 from cldssm.members.regression.tuning import Sample, tune
-from cldssm.storage import trees
 from cldssm.time.calendar import Moments
 from cldssm.time.lanes import LANES
 

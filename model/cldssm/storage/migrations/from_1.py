@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from cldssm import trees
 from cldssm.arrays import Arrays, Floats
 from cldssm.members.filters import state as s
 from cldssm.members.filters.cycles import BINS, BY_DATE, FIRST_BIN, KIND, LENGTH
 from cldssm.pipeline.model import Model
 from cldssm.pipeline.state import State
 from cldssm.settings import Settings
-from cldssm.storage import trees
 from cldssm.time.durations import DAY, Duration
 from cldssm.time.grid import Grid
 

@@ -10,7 +10,7 @@ FIRST_KEY, LAST_KEY = ((end.replace(tzinfo=UTC) - EPOCH) // MICROSECOND for end 
 
 
 @dataclass(slots=True)
-class Series:
+class AgentRows:
     counters: list[str] = field(default_factory=list)  # the fields that are cumulative
     rows: dict[int, dict[str, float]] = field(default_factory=dict)  # by time, in microseconds since 1970
     faults: list[str] = field(default_factory=list)
