@@ -1,6 +1,7 @@
 """Keep the live state equal to the snapshot's state run through every stored row."""
 
 from collections import deque
+from functools import cached_property
 
 import numpy as np
 
@@ -60,8 +61,12 @@ class Tracker:
 
     @property
     def nbytes(self) -> int:
-        """Of the live state and its checkpoints."""
-        return (1 + len(self._checkpoints)) * trees.nbytes(self.state)
+        """Of the live state and its checkpoints, without the trace that they share with the base."""
+        return (1 + len(self._checkpoints)) * self._state_bytes
+
+    @cached_property
+    def _state_bytes(self) -> int:
+        return trees.nbytes(self.state._replace(trace=_NO_TRACE))
 
     def forget_checkpoints(self) -> None:
         self._checkpoints = []
