@@ -11,6 +11,7 @@ from cldssm.rows.batch import Rows, concatenate
 from cldssm.settings import Settings
 
 REMEMBERED_ROWS = 8192
+SPARE_SHARE, FEWEST_SPARE_ROWS = 16, 32  # little, since a fleet holds thousands of logs
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 _NO_CHECKSUMS = np.zeros(REMEMBERED_ROWS, np.uint32)  # shared by all new streams, and never written to
 
@@ -40,7 +41,7 @@ class Past:
 
 
 class RowLog:
-    """Rows in key order, in a buffer that doubles so that appending does not copy."""
+    """Rows in key order, in a buffer with room to spare, so that appending seldom copies."""
 
     rows: Rows
     _buffer: Rows
@@ -86,7 +87,7 @@ class RowLog:
             return
         end = count + len(new)
         if end > len(self._buffer):
-            size = max(end, 2 * count)
+            size = max(end, count + count // SPARE_SHARE + FEWEST_SPARE_ROWS)
             self._buffer = Rows(np.empty(size, np.int64), np.empty((size, new.values.shape[1])), new.timed)
             self._buffer.keys[:count], self._buffer.values[:count] = self.rows.keys, self.rows.values
         self._buffer.keys[count:end], self._buffer.values[count:end] = new.keys, new.values
