@@ -32,8 +32,8 @@ def _examples(random: np.random.Generator, series: Simulated, weights: Weights) 
         return
     model = _model(series, weights)
     state = model.blank_state()
-    if random.random() < 0.25:
-        state.members[stand_in.StandIn.name] = stand_in.predictions(random, target, series.season, series.horizon)
+    if random.random() < 0.35:
+        state.members[stand_in.StandIn.name] = stand_in.script_for(random, model.setup, target)
     for origin in _origins(random, series):
         if np.isnan(target[origin - 1]):
             continue

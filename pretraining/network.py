@@ -37,7 +37,6 @@ class Network(nn.Module):
         self.head_up = nn.Linear(HEAD_WIDTH, INNER_WIDTH)
         self.head_down = nn.Linear(INNER_WIDTH, HEAD_WIDTH)
         self.head_out = nn.Linear(HEAD_WIDTH, n.OUTPUTS)
-        self.dropout = nn.Identity()
         with torch.no_grad():  # it starts as the plain weighting by errors
             self.head_out.weight *= 0.1
             self.head_out.bias.zero_()
@@ -47,7 +46,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Examples) -> Tensor:
         """The knots (origin, lead, knot), not yet floored."""
-        trunk = self.trunk_out(self.trunk_middle(self.trunk_in(self.dropout(batch.trunk)).relu()).relu())[:, None]
+        trunk = self.trunk_out(self.trunk_middle(self.trunk_in(batch.trunk).relu()).relu())[:, None]
         gain, shift, logits = trunk.split([HEAD_WIDTH, HEAD_WIDTH, n.LEANS], -1)
         near = _squashed(batch.distances / 2)
         boldness = 3 * batch.findings[:, None, e.BOLDNESS] * _squashed(batch.distances.abs() / n.BOLD_REACH)

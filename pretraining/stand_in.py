@@ -1,46 +1,54 @@
 """A stand-in for the deep model, which is too slow to train on every simulated series.
 
-It joins at some row, and its quality is drawn at random and may change. So the network learns to weigh a member that
-it does not know by that member's errors alone.
+It is a regression with a random tuning and with slow errors of its own, whose size changes now and then, as a deep
+model's does at a close. Sometimes it also knows a part of the truth. So the combiner learns to weigh a member that it
+does not know by that member's errors alone.
 """
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from cldssm.arrays import Floats
-from cldssm.members.protocol import Arrival, Future, Member
+from cldssm.arrays import Floats, Ints
+from cldssm.members.protocol import Arrival, Future, Member, Setup
+from cldssm.members.regression.member import ControlRegression, RegressionState
 from pretraining.simulator.parts import World
 
 
-class StandIn(Member):
-    """Its state is its prediction for each step of the series, which is the same from every origin."""
+class Script(NamedTuple):
+    """By step, it predicts `regression * (1 - insight) + offset`. The offset is NaN until it joins."""
 
+    regression: ControlRegression
+    state: RegressionState
+    insight: float
+    offsets: Floats
+
+
+class StandIn(Member):
     name: ClassVar[str] = "stand-in"
 
     def blank_state(self) -> None:
         return None
 
-    def track(self, state: Floats | None, rows: Arrival) -> Floats | None:
-        return None if state is None else state[rows.moments.steps, None, None].repeat(rows.leads.shape[1], axis=1)
+    def track(self, state: Script | None, rows: Arrival) -> Floats | None:
+        return state and _played(state, rows.moments.steps, state.regression.track(state.state, rows))
 
-    def project(self, state: Floats | None, future: Future) -> Floats | None:
-        return None if state is None else state[future.moments.steps, None]
+    def project(self, state: Script | None, future: Future) -> Floats | None:
+        return state and _played(state, future.moments.steps, state.regression.project(state.state, future))
 
 
-def predictions(random: np.random.Generator, values: Floats, season: float, horizon: int) -> Floats:
-    """The mean of some earlier cycles, moved part of the way to the truth, with slow errors of its own."""
-    world, lag = World(random, np.zeros(len(values)), 1), max(round(season), 1)
-    filled, steps = np.nan_to_num(values, nan=np.nanmean(values)), np.arange(len(values))
-    lags = lag * (-(-horizon // lag) + np.arange(random.integers(1, 8)))
-    plain = filled[np.maximum(steps - lags[:, None], 0)].mean(axis=0)
-    insight = random.uniform(0, 1) if world.chance(0.7) else 1.0
-    errors = (
-        np.abs(filled - plain).mean()
-        * world.between(0.05, 1.5)
-        * (world.wander(world.between(1, 100)) + 0.3 * world.noise())
-    )
-    if world.chance(0.3):
-        errors *= np.exp(world.spells(len(values) * world.between(0.05, 0.5), 2))
-    joined = steps >= len(values) * random.uniform(0, 0.6)
-    return np.where(joined, plain + insight * (filled - plain) + errors, np.nan)
+def _played(script: Script, steps: Ints, predicted: Floats) -> Floats:
+    return np.asarray((predicted.T * (1 - script.insight) + script.offsets[steps]).T)
+
+
+def script_for(random: np.random.Generator, setup: Setup, values: Floats) -> Script:
+    world, rows, regression = World(random, np.zeros(len(values)), 1), len(values), ControlRegression(setup)
+    tuning = regression.to_arrays()["tuning"]
+    regression = regression.with_arrays({"tuning": random.normal(0, 0.7, tuning.shape)})
+    filled = np.nan_to_num(values, nan=np.nanmean(values))
+    usual = np.abs(np.diff(filled)).mean() ** 0.6 * filled.std() ** 0.4
+    insight = world.chance(0.3) * random.uniform(0, 0.95)
+    errors = world.wander(world.between(2, 300)) + world.random.random() * world.cycle(max(setup.periods.length[0], 2))
+    errors *= usual * (1 - insight) * world.between(0.05, 1.5) * np.exp(0.7 * world.spells(rows * world.between(0.1, 0.5)))
+    joined = np.arange(rows) >= rows * random.uniform(0, 0.7)
+    return Script(regression, regression.blank_state(), insight, np.where(joined, insight * filled + errors, np.nan))

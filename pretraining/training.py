@@ -10,9 +10,10 @@ from cldssm.arrays import Arrays
 from cldssm.members.filters.state import QUANTILE_LEVELS
 from pretraining.network import Examples, Network
 
-BATCH, LEARNING_RATE, WEIGHT_DECAY, WARM_STEPS = 128, 3e-3, 0.05, 200
+BATCH, LEARNING_RATE, WEIGHT_DECAY, WARM_STEPS = 128, 3e-3, 0.1, 200
 LEVELS = torch.tensor(QUANTILE_LEVELS, dtype=torch.float32)
 LARGE_LOSS, OWN = 8.0, 0.7
+EMPHASIS = torch.nn.functional.normalize((LEVELS * (1 - LEVELS)) ** -0.5, p=1, dim=0)  # or the tails would learn slowly
 SCORES = (LEVELS - 0.5).sign() / (len(LEVELS) - 1)
 
 
@@ -29,7 +30,7 @@ def loss_of(network: Network, batch: Examples) -> Tensor:
     knots, floor = network(batch), batch.floor[..., None]
     sunk = (floor - knots).relu()
     miss = batch.truth[..., None] - knots - sunk
-    losses = (torch.maximum(LEVELS * miss, (LEVELS - 1) * miss) + 0.003 * sunk.clamp(max=5)).mean(-1) * batch.weight
+    losses = (torch.maximum(LEVELS * miss, (LEVELS - 1) * miss) + 0.003 * sunk.clamp(max=5)) @ EMPHASIS * batch.weight
     width = ((knots + sunk) @ SCORES * batch.weight).detach().mean(-1, keepdim=True)
     return (LARGE_LOSS * torch.log1p(losses / (OWN * width + 1 - OWN) / LARGE_LOSS)).mean()
 

@@ -12,9 +12,9 @@ from pretraining.simulator import kinds as k
 from pretraining.simulator.parts import World, echoed
 
 Shares = dict[Callable[[World], k.Drawn], float]
-ANY: Shares = {k.mixture: 5, k.textbook: 1.3, k.market: 0.9, k.filling: 1, k.occasions: 0.8}
-QUICK = ANY | {k.server: 6, k.load: 2, k.household: 2.5, k.filling: 2.5, k.flows: 0.7, k.machine: 1, k.waves: 0.4}
-HOURLY = QUICK | {k.load: 11, k.server: 1.5, k.spares: 0.5, k.filling: 1.2}
+ANY: Shares = {k.mixture: 5, k.textbook: 1.8, k.market: 0.9, k.filling: 1, k.occasions: 0.8}
+QUICK = ANY | {k.server: 6, k.load: 2, k.household: 2.5, k.filling: 2.5, k.flows: 0.7, k.machine: 2, k.queue: 2.5, k.waves: 0.4}
+HOURLY = QUICK | {k.load: 13, k.server: 1.5, k.queue: 1, k.spares: 0.5, k.filling: 1.2}
 DAILY = ANY | {k.retail: 4.5, k.load: 3, k.spares: 1, k.flows: 2, k.waves: 0.4, k.business: 1.5, k.occasions: 2}
 WEEKLY = ANY | {k.retail: 6, k.business: 5, k.waves: 1.5, k.spares: 0.8, k.load: 1, k.filling: 0.3}
 MONTHLY = ANY | {k.business: 15, k.spares: 3.5, k.retail: 1, k.waves: 0.3, k.filling: 0.4, k.occasions: 0.3}
@@ -50,7 +50,6 @@ class Simulated(NamedTuple):
     values: Floats  # (row, the target and then the controls)
     horizon: int
     cycles: list[float]  # what a close would find
-    season: float
     turn: int
 
 
@@ -59,15 +58,16 @@ def simulate(random: np.random.Generator) -> Simulated:
     grid = Grid(Duration.parse(pace.step), anchor=int(random.integers(8000, 19_000)) * DAY)
     rows = round(np.exp(random.uniform(*np.log(pace.rows))))
     world = World(random, grid.days_of(np.arange(rows)), grid.step_days)
-    target, controls = list(pace.kinds)[_pick(random, list(pace.kinds.values()))](world)
+    kind = list(pace.kinds)[_pick(random, list(pace.kinds.values()))]
+    target, controls = kind(world)
     values = np.column_stack([_with_mishaps(world, target), *controls])
     cycles = [world.own_cycle] if world.own_cycle and world.chance(0.8) else []
     if rows > 200 and not cycles and world.chance(0.15):  # a close may be wrong
         cycles = [world.between(3, rows / 5) if world.chance(0.6) else max(world.season / random.integers(2, 30), 2)]
-    if world.chance(0.05):  # without times
+    if world.chance(0.5 if kind is k.machine else 0.04):  # without times
         grid, cycles = Grid(), [*[world.season] * (world.season >= 2 and world.chance(0.7)), *cycles]
     horizon = 200 if world.chance(0.1) else round(world.between(*pace.horizon))
-    return Simulated(grid, values, horizon, cycles, world.season, world.turn)
+    return Simulated(grid, values, horizon, cycles, world.turn)
 
 
 def _pick(random: np.random.Generator, shares: list[float]) -> int:

@@ -188,6 +188,22 @@ def server(world: World) -> Drawn:
     return (np.round(values / grain) * (grain if world.chance(0.6) else 1) if world.chance(0.35) else values), []
 
 
+def queue(world: World) -> Drawn:
+    """How many are inside, waiting or slowed down: arrivals in working hours, who each stay for a while."""
+    day = world.season
+    busy = np.maximum(world.cycle(day, 0.25) + world.random.uniform(-0.3, 0.8), 0) + world.between(0.003, 0.2)
+    workday = np.where(world.weekday < 5, 1, world.random.choice([0, 0.1, 0.4]))
+    weekly = np.exp(world.between(0.05, 0.8) * world.random.normal(size=7))[world.weekday.astype(int)]
+    rate = busy * workday * weekly * np.exp(world.between(0.05, 0.5) * world.wander(day * world.between(0.2, 5)))
+    arrivals = world.random.poisson(rate * world.between(10, 5000) / day)
+    stay = max(day * world.between(0.01, 2), 1)
+    inside = np.convolve(arrivals, np.ones(round(stay)))[: world.rows] if world.chance(0.5) else np.round(echoed(arrivals, stay))
+    if world.chance(0.25):  # a speed, which falls once the road is full
+        jam = np.clip(3 * (inside / (np.quantile(inside, world.random.uniform(0.6, 0.9)) + 1) - 1), 0, 1)
+        return (1 - 0.7 * jam) * (1 + world.between(0.01, 0.08) * (1 + 2 * jam) * world.noise()), []
+    return inside * 1.0, []
+
+
 def filling(world: World) -> Drawn:
     """Disks, queues and meters: ramps that start and stop, running totals, and sawteeth."""
     kind, rows = world.random.random(), world.rows
@@ -324,7 +340,8 @@ def textbook(world: World) -> Drawn:
         shape = (
             world.shape(world.season) if world.chance(0.5) else np.sin(np.linspace(0, 2 * np.pi, 200, endpoint=False))
         )
-        values = values + world.between(1, 50) * world.repeated(shape, world.season, world.random.integers(1000))
+        shape = world.random.normal(size=len(shape)) if world.chance(0.15) else shape
+        values = values + world.between(1, 200) * world.repeated(shape, world.season, world.random.integers(1000))
     values = values + world.chance(0.2) * world.random.normal(0.5, 1) * world.between(0.01, 3) * np.arange(world.rows)
     if world.chance(0.15):
         values = values + world.between(3, 300) * world.spells(world.rows / 2)
@@ -354,8 +371,8 @@ def machine(world: World) -> Drawn:
     values = np.roll(drive, world.random.integers(4))
     for _ in range(world.random.integers(1, 3)):
         values = smoothed(values, world.between(1, 25))
-    values = np.tanh(standardised(values) * world.between(0.1, 1.2) + world.random.normal(0, 0.4))
+    values = np.tanh(standardised(values) * world.between(0.03, 1.2) + world.random.normal(0, 0.4))
     disturbance = (
-        world.between(0.01, 0.4) * world.wander(world.between(2, 100)) + world.between(0.005, 0.1) * world.noise()
+        world.between(0.01, 0.25) * world.wander(world.between(1, 100)) + world.between(0.005, 0.1) * world.noise()
     )
     return standardised(values) + disturbance + 5, [drive] * world.chance(0.8)

@@ -57,6 +57,9 @@ def _dates(world: World) -> Floats:
     values = np.zeros(world.rows)
     if world.chance(0.15):
         values += 2 * np.exp(-np.abs(in_month - random.choice([0, 0, 14, 24])) / world.between(0.1, 4))
+    if world.chance(0.3):  # a festive rush, and the lull after it
+        until = ((world.days / YEAR + random.random()) % 1 - 0.5) * YEAR
+        values += np.exp(-np.abs(until) / world.between(2, 12)) * np.where(until < 0, random.normal(1, 1), random.normal(-1.5, 0.7))
     if world.chance(0.1):
         values += 0.5 * world.shape(31)[in_month]
     if world.chance(0.3):

@@ -14,6 +14,7 @@ from cldssm.time.grid import Grid
 from pretraining.drawing import KINDS, drawn
 from pretraining.examples import example
 from pretraining.network import Network
+from pretraining.stand_in import script_for
 from pretraining.training import as_batch, loss_of, trained
 from tests.library.series import daily_wave
 
@@ -24,7 +25,7 @@ def test_the_kernels_give_the_quantiles_of_the_torch_network():
     )
     control = np.sin(np.arange(440) / 7)
     values, state = np.column_stack([daily_wave(440) + 4 * control, control]), model.blank_state()
-    state.members["stand-in"] = daily_wave(440, seed=1) + 4 * control
+    state.members["stand-in"] = script_for(np.random.default_rng(3), model.setup, values[:, 0])
     model.advance(state, Steps(np.arange(400), values[:400]))
     state.record.cards[:] = 0  # the live correction is no part of the network
     told = example(model, state, values[400:, 1:], values[400:, 0], np.arange(40))
