@@ -21,8 +21,8 @@ SERIES_A_SEED = 1000
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=60, help=f"each draws {SERIES_A_SEED} series, and needs 120 MB")
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--seeds", type=int, default=40, help=f"each draws {SERIES_A_SEED} series, and needs 120 MB")
+    parser.add_argument("--steps", type=int, default=16_000)
     parser.add_argument("--output", type=Path, default=WEIGHTS_FILE)
     options = parser.parse_args()
     torch.manual_seed(0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cldssm.arrays import Arrays, Ints
 from cldssm.combiner.network import KNOWN_MEMBERS, Weights
+from cldssm.members.protocol import Member
 from cldssm.members.registry import MEMBERS
 from cldssm.pipeline.model import Model
 from cldssm.rows.stepping import Steps
@@ -15,7 +16,7 @@ from pretraining.examples import example
 from pretraining.simulator import Simulated, simulate
 
 LEADS = 8  # of each origin
-KINDS = [*MEMBERS[:KNOWN_MEMBERS], stand_in.StandIn]
+KINDS: list[type[Member]] = [*MEMBERS[:KNOWN_MEMBERS], stand_in.StandIn]
 
 
 def drawn(seed: int, series: int, weights: Weights) -> Arrays:

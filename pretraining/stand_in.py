@@ -45,10 +45,12 @@ def script_for(random: np.random.Generator, setup: Setup, values: Floats) -> Scr
     world, rows, regression = World(random, np.zeros(len(values)), 1), len(values), ControlRegression(setup)
     tuning = regression.to_arrays()["tuning"]
     regression = regression.with_arrays({"tuning": random.normal(0, 0.7, tuning.shape)})
-    filled = np.nan_to_num(values, nan=np.nanmean(values))
+    filled = np.nan_to_num(values, nan=float(np.nanmean(values)))
     usual = np.abs(np.diff(filled)).mean() ** 0.6 * filled.std() ** 0.4
     insight = world.chance(0.3) * random.uniform(0, 0.95)
     errors = world.wander(world.between(2, 300)) + world.random.random() * world.cycle(max(setup.periods.length[0], 2))
-    errors *= usual * (1 - insight) * world.between(0.05, 1.5) * np.exp(0.7 * world.spells(rows * world.between(0.1, 0.5)))
+    errors *= (
+        usual * (1 - insight) * world.between(0.05, 1.5) * np.exp(0.7 * world.spells(rows * world.between(0.1, 0.5)))
+    )
     joined = np.arange(rows) >= rows * random.uniform(0, 0.7)
     return Script(regression, regression.blank_state(), insight, np.where(joined, insight * filled + errors, np.nan))

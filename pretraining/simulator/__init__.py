@@ -8,17 +8,29 @@ import numpy as np
 from cldssm.arrays import Floats
 from cldssm.time.durations import DAY, Duration
 from cldssm.time.grid import Grid
-from pretraining.simulator import kinds as k
-from pretraining.simulator.parts import World, echoed
+from pretraining.simulator.general import mixture, occasions, textbook
+from pretraining.simulator.machines import filling, machine, queue, server
+from pretraining.simulator.nature import flows, household, load, waves
+from pretraining.simulator.parts import Drawn, World, echoed
+from pretraining.simulator.trade import business, market, retail, spares
 
-Shares = dict[Callable[[World], k.Drawn], float]
-ANY: Shares = {k.mixture: 5, k.textbook: 1.8, k.market: 0.9, k.filling: 1, k.occasions: 0.8}
-QUICK = ANY | {k.server: 6, k.load: 2, k.household: 2.5, k.filling: 2.5, k.flows: 0.7, k.machine: 2, k.queue: 2.5, k.waves: 0.4}
-HOURLY = QUICK | {k.load: 13, k.server: 1.5, k.queue: 1, k.spares: 0.5, k.filling: 1.2}
-DAILY = ANY | {k.retail: 4.5, k.load: 3, k.spares: 1, k.flows: 2, k.waves: 0.4, k.business: 1.5, k.occasions: 2}
-WEEKLY = ANY | {k.retail: 6, k.business: 5, k.waves: 1.5, k.spares: 0.8, k.load: 1, k.filling: 0.3}
-MONTHLY = ANY | {k.business: 15, k.spares: 3.5, k.retail: 1, k.waves: 0.3, k.filling: 0.4, k.occasions: 0.3}
-YEARLY: Shares = {k.business: 8, k.mixture: 1, k.market: 1, k.spares: 0.3}
+Shares = dict[Callable[[World], Drawn], float]
+ANY: Shares = {mixture: 5, textbook: 1.8, market: 0.9, filling: 1, occasions: 0.8}
+QUICK = ANY | {
+    server: 6,
+    load: 2,
+    household: 2.5,
+    filling: 2.5,
+    flows: 0.7,
+    machine: 2,
+    queue: 2.5,
+    waves: 0.4,
+}
+HOURLY = QUICK | {load: 13, server: 1.5, queue: 1, spares: 0.5, filling: 1.2}
+DAILY = ANY | {retail: 4.5, load: 3, spares: 1, flows: 2, waves: 0.4, business: 1.5, occasions: 2}
+WEEKLY = ANY | {retail: 6, business: 5, waves: 1.5, spares: 0.8, load: 1, filling: 0.3}
+MONTHLY = ANY | {business: 15, spares: 3.5, retail: 1, waves: 0.3, filling: 0.4, occasions: 0.3}
+YEARLY: Shares = {business: 8, mixture: 1, market: 1, spares: 0.3}
 
 
 class Pace(NamedTuple):
@@ -64,7 +76,7 @@ def simulate(random: np.random.Generator) -> Simulated:
     cycles = [world.own_cycle] if world.own_cycle and world.chance(0.8) else []
     if rows > 200 and not cycles and world.chance(0.15):  # a close may be wrong
         cycles = [world.between(3, rows / 5) if world.chance(0.6) else max(world.season / random.integers(2, 30), 2)]
-    if world.chance(0.5 if kind is k.machine else 0.04):  # without times
+    if world.chance(0.5 if kind is machine else 0.04):  # without times
         grid, cycles = Grid(), [*[world.season] * (world.season >= 2 and world.chance(0.7)), *cycles]
     horizon = 200 if world.chance(0.1) else round(world.between(*pace.horizon))
     return Simulated(grid, values, horizon, cycles, world.turn)

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from cldssm.arrays import Flags, Floats
 
 YEAR = 365.2425
+Drawn = tuple[Floats, list[Floats]]  # the target's values, and any controls
 
 
 @dataclass
@@ -67,7 +68,7 @@ class World:
     def drift(self, memory: float) -> Floats:
         """The same, but smooth."""
         rough = self.wander(memory)
-        return 1.2 * rough[0] + 1.2 * smoothed(rough - rough[0], memory * self.between(0.1, 0.8))
+        return np.asarray(1.2 * rough[0] + 1.2 * smoothed(rough - rough[0], memory * self.between(0.1, 0.8)))
 
     def swing(self, length: float) -> Floats:
         """An oscillation that does not keep its phase."""

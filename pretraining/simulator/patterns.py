@@ -20,7 +20,7 @@ def seasons(world: World, unrest: float = 0.5) -> Floats:
 
 
 def _days_off(world: World) -> Floats:
-    return (world.weekday >= world.random.choice([5, 5, 5, 5, 6])) * world.random.choice([-1.0, -1.0, 1.0])
+    return np.asarray((world.weekday >= world.random.choice([5, 5, 5, 5, 6])) * world.random.choice([-1.0, -1.0, 1.0]))
 
 
 def _days_and_weeks(world: World, unrest: float) -> Floats:
@@ -29,7 +29,7 @@ def _days_and_weeks(world: World, unrest: float) -> Floats:
     if world.chance(0.65):
         off = np.abs(_days_off(world)) > 0
         if world.chance(0.5):
-            off |= world.by_day(random.random(400) < 0.025) > 0
+            off |= world.by_day(random.random(400)) < 0.025
         if world.chance(0.15):  # a week that starts on another day, as when the times are made up
             off = np.roll(off, round(day) * random.integers(7))
         kept, low = random.random() ** 0.5, np.quantile(values, 0.1)
@@ -59,7 +59,9 @@ def _dates(world: World) -> Floats:
         values += 2 * np.exp(-np.abs(in_month - random.choice([0, 0, 14, 24])) / world.between(0.1, 4))
     if world.chance(0.3):  # a festive rush, and the lull after it
         until = ((world.days / YEAR + random.random()) % 1 - 0.5) * YEAR
-        values += np.exp(-np.abs(until) / world.between(2, 12)) * np.where(until < 0, random.normal(1, 1), random.normal(-1.5, 0.7))
+        values += np.exp(-np.abs(until) / world.between(2, 12)) * np.where(
+            until < 0, random.normal(1, 1), random.normal(-1.5, 0.7)
+        )
     if world.chance(0.1):
         values += 0.5 * world.shape(31)[in_month]
     if world.chance(0.3):
