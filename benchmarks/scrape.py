@@ -83,7 +83,10 @@ def measure_backlog(fleet, seconds):
         print(f"worker {state}: {fleet.size / writing:,.0f} rows a second, a forecast in {1000 * forecasting:.1f} ms")
     while (left := fleet.pending()) and time.perf_counter() < began + seconds:
         time.sleep(1)
-    each = (time.perf_counter() - began) / max(before - left, 1)
+    if left == before:
+        print(f"no close was learned in {seconds:g} s")
+        return
+    each = (time.perf_counter() - began) / (before - left)
     print(f"{before - left:,.0f} closes learned in {each:.2f} s each, so all take {each * fleet.size / 60:.0f} minutes")
 
 

@@ -47,7 +47,7 @@ class ServerConfig(BaseSettings):
     max_body_mb: int = Field(32, ge=1)
     max_import_mb: int = Field(4096, ge=1)
     max_backlog_rows: int = Field(100_000, ge=1)
-    cache_mb: int = Field(1400, ge=1)
+    cache_mb: int = Field(1550, ge=1)
     kept_versions: int = Field(5, ge=1, le=100)
 
     worker_nice: int = Field(10, ge=0, le=19)
