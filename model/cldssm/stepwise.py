@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from cldssm import limits, saving, trees
-from cldssm.errors import ConflictError
+from cldssm.errors import ConflictError, ShedError
 from cldssm.follower import Follower
 from cldssm.likeness import step_warnings
 from cldssm.pipeline.learning import Progress, learn_task, relearn_task
@@ -99,6 +99,8 @@ class Stepwise:
         through = self.close_through() if through is None else through
         if through is None or len(task := self.open_rows[: self.open_rows.through(through)]) < limits.MIN_TASK_ROWS:
             return None
+        if self.is_shed and self.goes_back(None, [int(task.keys[-1])]):
+            raise ShedError
         self._log.boundaries.append(int(task.keys[-1]))
         self._follower.settle()
         return task

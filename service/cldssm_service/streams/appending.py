@@ -106,7 +106,7 @@ def _plan(streams: Streams, series: Mapping[str, AgentRows], heads: Mapping[str,
         rows, live = _next_rows(series[name], head, clock), streams.cache.get(name)
         if rows is None or backlog_refusal(head.stored.record, backlog):
             continue
-        if live and live.forecaster.goes_back(rows):  # a second row for a step
+        if live and live.must_regain(rows):  # for a second row in a step
             continue
         work = live.work_for(rows) if live else 0
         if work <= min(budget, INLINE_VALUES):  # more would hold up the other streams, so it goes to a thread

@@ -64,7 +64,7 @@ class Live:
         self.last_forecast: tuple[object, Forecast] | None = None  # by what was asked
         self.sound = True
         self._planned: tuple[str, Rows] | None = None
-        self._shed_at: int | None = 0  # the count of logged rows from which there is something to shed
+        self._shed_at: int | None = 0  # the count of logged rows at which to shed; None if there is nothing to
         self._take_stock()
 
     @classmethod
@@ -149,6 +149,9 @@ class Live:
             self._shed_at = None
             self._weigh()
 
+    def must_regain(self, rows: Rows | None, boundaries: Sequence[int] = ()) -> bool:
+        return self.forecaster.is_shed and self.forecaster.goes_back(rows, boundaries)
+
     async def regain(self) -> None:
         if self.forecaster.is_shed and (key := self.record.present.state):
             self.forecaster.regain(await asyncio.to_thread(restored, self.record, await self.stored.blob(key)))
@@ -156,10 +159,9 @@ class Live:
             self._weigh()
 
     async def _prepare(self, record: Record, rows: Rows | None) -> None:
-        """Fetch what following will need, while a failure still changes nothing. Late rows tend to come in runs."""
-        if self.forecaster.goes_back(rows, self._boundaries_in(record)):
+        """Fetch what following will need, while a failure still changes nothing."""
+        if self.must_regain(rows, self._boundaries_in(record)):
             await self.regain()
-            self._shed_at = self.logged + len(rows or ()) + max(STOCK_ROWS, self.logged // REPLAY_SHARE)
 
     def _boundaries_in(self, record: Record) -> list[int]:
         """Those that the forecaster lacks."""
@@ -180,6 +182,8 @@ class Live:
     def advance(self, stored: Stored, rows: Rows, boundaries: Sequence[int] = ()) -> Scores:
         """The model's part of following."""
         self.sound, self.last_forecast = False, None
+        if not self.forecaster.is_shed and self.forecaster.goes_back(rows):  # late rows tend to come in runs
+            self._shed_at = self.logged + len(rows) + max(STOCK_ROWS, self.logged // REPLAY_SHARE)
         scores = self.forecaster.apply(rows)
         for through in boundaries:
             self.forecaster.seal(through)
