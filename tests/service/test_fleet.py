@@ -158,6 +158,7 @@ def test_a_cached_stream_holds_one_state_and_answers_as_one_that_holds_all(in_pr
             lambda: Api(replica.http, name).ingest(hourly(100, 101, load=1)),
             lambda: write_hourly(service, {name: (170, 220)}),
             lambda: api.close(202, wait=0)["rows"],
+            lambda: api.numbers(context=hourly(300, 330)),
             lambda: api.put(200, horizon=30)["state_bytes"],
             lambda: api.rollback()["rows"],
         ):

@@ -19,7 +19,6 @@ from cldssm.screen.incidents import newest
 ANOMALY_SCORE = 6.0
 REMEMBERED_ANOMALIES = 200
 CHECKPOINT_LAGS = (128, 1)  # steps before a change; the next change is usually close to the last one
-_NO_TRACE = Trace(np.empty(0, np.int64), np.empty((0, 0)))
 
 
 class Tracker:
@@ -66,14 +65,15 @@ class Tracker:
 
     @cached_property
     def _state_bytes(self) -> int:
-        return trees.nbytes(self.state._replace(trace=_NO_TRACE))
+        return trees.nbytes(_without_trace(self.state))
 
     def forget_checkpoints(self) -> None:
         self._checkpoints = []
 
     def rest_on(self, base: State | None) -> None:
         """Without a base it can only go forward. The trace belongs to the base, and comes and goes with it."""
-        self._base, self.state = base, self.state._replace(trace=_NO_TRACE if base is None else base.trace)
+        self._base = base
+        self.state = _without_trace(self.state) if base is None else self.state._replace(trace=base.trace)
 
     def _pass(self, rows: Rows, steps: Ints) -> tuple[Floats, Floats, bool]:
         """Take the rows. Gives the scores and forecasts at `steps`, and whether an incident changed."""
@@ -121,6 +121,10 @@ class Tracker:
         if found:
             self.anomalies = sorted(self.anomalies + found)[-REMEMBERED_ANOMALIES:]
         return found
+
+
+def _without_trace(state: State) -> State:
+    return state._replace(trace=Trace(state.trace.steps[:0].copy(), state.trace.fit[:0].copy()))
 
 
 def _copy_scores(chunk: Steps, passage: Passage, steps: Ints, scores: Floats, expected: Floats) -> None:
