@@ -45,7 +45,7 @@ services:
     healthcheck:
       test: [CMD, sh, -c, "valkey-cli -p 6379 ping | grep -q PONG"]
       interval: 2s
-      start_period: 1m
+      start_period: 3m
 
   # `docker compose --profile prometheus up` adds these two, which forecast this machine's disks.
   prometheus:

@@ -1,4 +1,6 @@
-"""What each member adds: CRPS without it over CRPS with all, so above 1 it helps.
+"""What each member adds. They are taken away one after another, from the last, until only the bank is left.
+
+A figure is the CRPS without the member over the CRPS just before it was taken away, so above 1 it helps.
 
 The folder is one of `benchmarks.corpus`, or with --long one of `benchmarks.accuracy`.
 """
@@ -26,12 +28,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_case_arguments(parser)
     parser.add_argument("--long", action="store_true")
-    parser.add_argument("--members", nargs="+", choices=NAMES, default=NAMES, help="those to leave out in turn")
+    parser.add_argument("--first", type=int, default=len(NAMES), help="how many members to take away")
     options = parser.parse_args()
     cases = (load_cases if options.long else load_collections)(options.data, options.cases)
-    variants = {"with all": []} | {name: [name] for name in options.members} | {"every member": NAMES}
-    table = pd.DataFrame({case.name: {label: crps(case, names) for label, names in variants.items()} for case in cases})
-    ratios = (table / table.loc["with all"]).T.drop(columns="with all")
+    removed = NAMES[::-1][: options.first]
+    table = pd.DataFrame({case.name: [crps(case, removed[:k]) for k in range(len(removed) + 1)] for case in cases})
+    ratios = (table / table.shift()).iloc[1:].set_axis(removed).T
     ratios.loc["geometric mean"] = ratios.apply(geometric_mean)
     print(ratios.round(3).to_string())
 

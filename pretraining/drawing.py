@@ -5,29 +5,33 @@ from collections.abc import Iterator
 import numpy as np
 
 from cldssm.arrays import Arrays, Ints
+from cldssm.combiner.evidence import BOLDNESS
 from cldssm.combiner.network import KNOWN_MEMBERS, Weights
 from cldssm.members.protocol import Member
 from cldssm.members.registry import MEMBERS
 from cldssm.pipeline.model import Model
 from cldssm.rows.stepping import Steps
+from cldssm.screen.guard import LASTING_RUN
 from cldssm.settings import Settings
 from pretraining import stand_in
 from pretraining.examples import example
 from pretraining.simulator import Simulated, simulate
 
 LEADS = 8  # of each origin
+SEEDS, DRILL_SEEDS = range(44), range(40, 44)
 KINDS: list[type[Member]] = [*MEMBERS[:KNOWN_MEMBERS], stand_in.StandIn]
 
 
 def drawn(seed: int, series: int, weights: Weights) -> Arrays:
     """The examples of this many series, in half precision. They do not depend on `weights`."""
     random = np.random.default_rng(seed)
-    examples = [each for _ in range(series) for each in _examples(random, simulate(random), weights)]
+    examples = [each for _ in range(series) for each in _examples(random, seed in DRILL_SEEDS, weights)]
     stacked = {name: np.stack([each[name] for each in examples]) for name in examples[0] if name != "origin"}
     return {name: array if array.dtype == bool else array.astype(np.float16) for name, array in stacked.items()}
 
 
-def _examples(random: np.random.Generator, series: Simulated, weights: Weights) -> Iterator[Arrays]:
+def _examples(random: np.random.Generator, drill: bool, weights: Weights) -> Iterator[Arrays]:
+    series = simulate(random, drill)
     values, target, done = series.values, series.values[:, 0], 0
     if np.isnan(target).mean() > 0.9:
         return
@@ -36,7 +40,8 @@ def _examples(random: np.random.Generator, series: Simulated, weights: Weights) 
     if random.random() < 0.35:
         state.members[stand_in.StandIn.name] = stand_in.script_for(random, model.setup, target)
     for origin in _origins(random, series):
-        if np.isnan(target[origin - 1]):
+        # Before a drill's turn, the network would learn that calm series are about to turn.
+        if np.isnan(target[origin - 1]) or (drill and series.turn and origin < series.turn + LASTING_RUN):
             continue
         model.advance(state, Steps(np.arange(done, origin), values[done:origin]))
         done, reach = origin, series.horizon * (random.uniform(1, 12) if random.random() < 0.06 else 1)
@@ -44,7 +49,16 @@ def _examples(random: np.random.Generator, series: Simulated, weights: Weights) 
             return
         leads = (min(reach, len(values) - origin) * random.random(LEADS) ** np.linspace(1, 1.8, LEADS)).astype(int)
         blind = values.shape[1] > 1 and random.random() < 0.25
+        if drill:
+            every = example(model, state, values[origin:, 1:], target[origin:], np.arange(leads.max() + 1), blind)
+            leads[-2:] = _boldest(every)
         yield example(model, state, values[origin:, 1:], target[origin:], leads, blind)
+
+
+def _boldest(every: Arrays) -> Ints:
+    """The two leads at which a trusted candidate lies furthest out. Choosing by the truth would bias the quantiles."""
+    trust = every["findings"][BOLDNESS].clip(0)
+    return np.resize(np.argsort(-(trust**2 * np.abs(every["distances"])).max(axis=1)), 2)
 
 
 def _model(series: Simulated, weights: Weights) -> Model:

@@ -23,3 +23,5 @@ with InProcess(data_dir=folder) as service:
     api.call("POST", "/controls", {"controls": [{"time": at(hour), "heat": 2} for hour in range(85, 109)]})
     (folder / "stream.cldssm").write_bytes(api.export())
     (folder / "forecast.json").write_text(json.dumps(api.forecast()) + "\n")
+for scratch in ("cldssm.lock", "cldssm.reserve"):
+    (folder / scratch).unlink()

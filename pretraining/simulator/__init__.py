@@ -8,6 +8,7 @@ import numpy as np
 from cldssm.arrays import Floats
 from cldssm.time.durations import DAY, Duration
 from cldssm.time.grid import Grid
+from pretraining.simulator.drills import lumps, shift, trading
 from pretraining.simulator.general import mixture, occasions, textbook
 from pretraining.simulator.machines import filling, machine, queue, server
 from pretraining.simulator.nature import flows, household, load, waves
@@ -55,6 +56,12 @@ PACES = (
     Pace("P3M", 4, (20, 100), (4, 12), MONTHLY),
     Pace("P1Y", 3, (16, 60), (3, 8), YEARLY),
 )
+DRILLS = (
+    Pace("PT5M", 1.5, (1500, 5000), (40, 300), {occasions: 3, shift: 1, textbook: 1}),
+    Pace("PT1H", 5, (300, 3000), (16, 130), {shift: 4, trading: 1.5, occasions: 1.5, textbook: 2, machine: 2}),
+    Pace("P1D", 4, (300, 1800), (7, 60), {occasions: 6, shift: 1, trading: 0.5, lumps: 0.5, textbook: 1}),
+    Pace("P1M", 2, (24, 100), (6, 18), {lumps: 1}),
+)
 
 
 class Simulated(NamedTuple):
@@ -65,8 +72,9 @@ class Simulated(NamedTuple):
     turn: int
 
 
-def simulate(random: np.random.Generator) -> Simulated:
-    pace = PACES[_pick(random, [pace.share for pace in PACES])]
+def simulate(random: np.random.Generator, drill: bool) -> Simulated:
+    paces = DRILLS if drill else PACES
+    pace = paces[_pick(random, [pace.share for pace in paces])]
     grid = Grid(Duration.parse(pace.step), anchor=int(random.integers(8000, 19_000)) * DAY)
     rows = round(np.exp(random.uniform(*np.log(pace.rows))))
     world = World(random, grid.days_of(np.arange(rows)), grid.step_days)

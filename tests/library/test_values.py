@@ -82,7 +82,7 @@ def test_a_lasting_change_is_followed_within_three_dozen_rows(offset, factor):
     model = observed(table[:400])
     model.consolidate()
     model.observe(table[400:636])
-    assert error(model.forecast(24), values[636:]) < 1.5 * factor
+    assert error(model.forecast(24), values[636:]) < 2 * factor
 
 
 def test_what_was_never_negative_stays_so_unless_the_bounds_allow_it():

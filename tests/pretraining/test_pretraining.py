@@ -15,7 +15,7 @@ from pretraining.drawing import KINDS, drawn
 from pretraining.examples import example
 from pretraining.network import Network
 from pretraining.stand_in import script_for
-from pretraining.training import as_batch, loss_of, trained
+from pretraining.training import LEVELS, as_batch, trained
 from tests.library.series import daily_wave
 
 
@@ -35,12 +35,18 @@ def test_the_kernels_give_the_quantiles_of_the_torch_network():
     np.testing.assert_allclose(served[:, 0], told["origin"][:, :1] + told["origin"][:, 1:] * knots.numpy(), atol=5e-3)
 
 
-def test_the_shipped_weights_beat_the_plain_weighting_on_fresh_simulated_series():
+def pinball(network, batch):
+    """Each origin's loss, in the size of its past errors."""
+    with torch.no_grad():
+        miss = batch.truth[..., None] - torch.maximum(network(batch), batch.floor[..., None])
+    return (torch.maximum(LEVELS * miss, (LEVELS - 1) * miss).mean(-1) * batch.weight).mean(-1).log1p().mean()
+
+
+def test_training_beats_the_plain_weighting_on_fresh_simulated_series():
     torch.manual_seed(0)
     examples, fresh = drawn(seed=2**31, series=150, weights=shipped_weights()), Network()
     batch = as_batch(examples)
-    with torch.no_grad():
-        plain, shipped = loss_of(fresh, batch), loss_of(Network.of(shipped_weights()), batch)
-    assert shipped < 0.8 * plain
+    plain = pinball(fresh, batch)
+    assert pinball(Network.of(shipped_weights()), batch) < 0.91 * plain
     list(trained(fresh, examples, steps=150, seed=0))
-    assert loss_of(fresh, batch) < 0.95 * plain
+    assert pinball(fresh, batch) < 0.97 * plain

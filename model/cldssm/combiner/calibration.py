@@ -11,7 +11,7 @@ from cldssm.members.filters.offer import FLOOR, LAST_VALUE, SCALE, SEASONAL_NAIV
 from cldssm.members.filters.state import KNOTS, QUANTILE_LEVELS
 
 WIDENING, COUNT, ERROR, NAIVE_ERROR, COVERED, SCORES = range(6)  # a card; the widening is a logarithm
-CARD_MEMORY = 400  # checks
+CARD_MEMORY, YOUNG_DOUBT = 400, 25  # checks
 WIDENING_RATE, NARROWEST, WIDEST = 0.012, -0.4, 0.7
 NORMAL_SCORES = ndtri(QUANTILE_LEVELS)
 _HALFWAY_SCORES = ndtri(QUANTILE_LEVELS / 2)
@@ -45,7 +45,12 @@ def judge(
         for member in range(len(shares)):
             card[SCORES + member] += shares[member, check]
         card[WIDENING] = min(
-            max(card[WIDENING] + WIDENING_RATE * _too_narrow(own, stretch, floor, truth), NARROWEST), WIDEST
+            max(
+                card[WIDENING]
+                + max(WIDENING_RATE, 1 / (card[COUNT] + YOUNG_DOUBT)) * _too_narrow(own, stretch, floor, truth),
+                NARROWEST,
+            ),
+            WIDEST,
         )
         if len(scores):
             scores[check] = _normal_score(own, stretch, floor, truth)

@@ -44,7 +44,9 @@ def track(
                 usual = max(
                     volatility[USUAL] * max(deviations[row, target], 1.0), volatility[DAYS], volatility[ROWS] / 2
                 )
-                score = min(miss / (1.25 * usual + 1e-9 * abs(centre) + 1e-300), 1e12)
+                # A value that the bank foresaw is no surprise, even if smoother members pulled the forecast away.
+                least = min(miss, abs(whole[row, target] - offered[0]))
+                score = min(least / (1.25 * usual + 1e-9 * abs(centre) + 1e-300), 1e12)
                 scores[row, target] = score if volatility[SEEN] >= SCORED_AFTER else 0.0
             if not np.isnan(tame[row, target] + centre):
                 _learn(volatility, errors, offered, tame[row, target], miss, steps[row])
