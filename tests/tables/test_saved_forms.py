@@ -49,7 +49,7 @@ FORMS = {
     "aligned columns": CLEAN.assign(when=TIMES.strftime("%Y-%m-%dT%H:%M"))
     .to_csv(index=False, sep=" ")
     .replace(" ", "   "),
-    "trailing separators": text(lineterminator=",\n") + ",,,\n,,,\n",
+    "trailing separators": text().replace("\n", ",\n") + ",,,\n,,,\n",
     "pandas index": CLEAN.to_csv(),
     "titles": "sep=,\nMeter report, 2024\n2024-02-01,,\nSite,Berlin,3\n\n" + text(),
     "units": f"{HEADER}\n,kW,°C\n{BODY}",
