@@ -13,5 +13,6 @@ def progress_bar(wanted: bool = True) -> "Progress":
 
     console = Console(stderr=True)
     shown = wanted and (console.is_terminal or console.is_jupyter)
+    console.quiet = not shown  # older versions of rich end even a disabled bar with an empty line
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     return Progress(*columns, console=console, transient=True, disable=not shown, redirect_stdout=False)
