@@ -166,7 +166,8 @@ def _combine(parts: _Parts, year: Ints, month: Ints, day: Ints) -> Ints:
     valid = (days.astype("M8[M]") == months) & (month >= 1) & (month <= 12) & (year >= FIRST_YEAR) & (year <= LAST_YEAR)
     if "week" in parts:  # the first is the one with the 4th of January
         week = parts.number("week")
-        days = np.busday_offset(months.astype("M8[D]") + 3, week - 1, "backward", "Mon") + (day - 1)
+        one_day = np.timedelta64(1, "D")
+        days = np.busday_offset(months.astype("M8[D]") + 3 * one_day, week - 1, "backward", "Mon") + (day - 1) * one_day
         valid &= (week >= 1) & (week <= 53)
     hour, minute, second, twelve = *map(parts.number, ("hour", "minute", "second")), parts.given("half")
     offset = parts.number("hours") * HOUR + parts.number("minutes") * MINUTE
