@@ -113,12 +113,12 @@ class Streams:
 
     async def close(self) -> None:
         """What was put off is made up for when its stream is next used."""
+        with suppress(UnavailableError):
+            await self._save_signs()  # first, since it may put off more
         tasks = [task for task in (self._working, self._saving) if task is not None]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        with suppress(UnavailableError):
-            await self._save_signs()
 
     async def check_room(self) -> None:
         if await self.store.count() >= self.config.max_streams:
