@@ -87,7 +87,7 @@ def test_a_rare_promotion_multiplies_the_sales(fed, random):
 
 
 def test_sales_follow_a_power_of_the_price(fed, random):
-    """The regression is told the true form. An additive one errs by half as much again."""
+    """The regression that it is compared with is told the true form."""
     price = np.exp(random.normal(0, 0.25, 260))
     sales = 500 * price**-2.5 * np.exp(random.normal(0, 0.1, 260))
     table = frame("2020", "W", x=sales, price=price)
