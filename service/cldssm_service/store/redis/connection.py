@@ -1,5 +1,6 @@
 """One way to talk to a single server and to a cluster, with Redis's errors as ours."""
 
+import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -7,7 +8,7 @@ from importlib.resources import files
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
-from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
+from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import NoScriptError, OutOfMemoryError, ReadOnlyError, RedisClusterException, RedisError
@@ -17,9 +18,8 @@ from cldssm_service.errors import UnavailableError
 Command = Sequence[Any]
 Call = tuple[Sequence[Any], Sequence[Any]]  # a script's keys and arguments
 
-CONNECTIONS = 64
-CONNECT_SECONDS = 1
-REPLY_SECONDS = 3
+CONNECTIONS = 32  # to each server
+WAIT_SECONDS = 3  # for a turn, a connection or a reply
 STREAMS_PER_CALL = 500  # a script holds up the server's other clients
 
 
@@ -38,23 +38,26 @@ class Connection:
     def __init__(self, url: str) -> None:
         # No retries: after a lost reply, a second try would take our own write for a rival's.
         options: dict[str, Any] = {
-            "socket_connect_timeout": CONNECT_SECONDS,
-            "socket_timeout": REPLY_SECONDS,
+            "socket_connect_timeout": WAIT_SECONDS,
+            "socket_timeout": WAIT_SECONDS,
             "retry": Retry(NoBackoff(), 0),
         }
         self._clustered = "+cluster://" in url
-        self._redis: Any
-        if self._clustered:
-            self._redis = RedisCluster.from_url(url.replace("+cluster", "", 1), max_connections=2**16, **options)
-        else:
-            pool = BlockingConnectionPool.from_url(url, max_connections=CONNECTIONS, timeout=REPLY_SECONDS, **options)
-            self._redis = Redis.from_pool(pool)
+        kind: Any = RedisCluster if self._clustered else Redis
+        self._redis = kind.from_url(url.replace("+cluster", "", 1), **options)
+        # A burst would open a connection for each caller, and opening hundreds at once outlasts their timeouts.
+        self._turns = asyncio.Semaphore(CONNECTIONS)
 
     async def close(self) -> None:
         await self._redis.aclose()
 
     @asynccontextmanager
     async def client(self) -> AsyncIterator[Any]:
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                await self._turns.acquire()
+        except TimeoutError as error:
+            raise UnavailableError("Redis cannot be used (every connection is busy); retry shortly") from error
         try:
             yield self._redis
         except OutOfMemoryError as error:
@@ -64,6 +67,8 @@ class Connection:
                 # After a failover, only a new connection finds the new primary. A cluster's client looks by itself.
                 await self._redis.connection_pool.disconnect()
             raise UnavailableError(f"Redis cannot be used ({error}); retry shortly") from error
+        finally:
+            self._turns.release()
 
     async def send(self, commands: Sequence[Command]) -> list[Any]:
         """Their replies, in one round trip."""
