@@ -86,7 +86,7 @@ def design_for(step_days: float, controls: int, logarithmic: bool = False) -> De
         features += _factor(step_days, first) if logarithmic else _control(step_days, first, controls > MANY_CONTROLS)
     if logarithmic:  # calmer than the others at slow steps and livelier at quick ones, so that they do not err alike
         factors = dict.fromkeys(("level", "blip", "ripple", "swing", "shape", "amplitude"), 0.15)
-        factors["season"] = min(step_days / 30, 1)
+        factors["season"] = 0.03 if step_days < 28 else 1  # streams of days or weeks have seldom seen many years
         if step_days < 0.75:
             factors = dict.fromkeys(("ripple", "swing", "quick season", "amplitude", "season", "week"), 6.0)
         features = [each._replace(variance=each.variance * factors.get(each.group, 1)) for each in features]

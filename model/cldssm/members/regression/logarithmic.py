@@ -15,6 +15,7 @@ from cldssm.compiled.jit import kernel
 from cldssm.members.protocol import Arrival, Future, Lesson, Member, Setup
 from cldssm.members.regression.design import Design, design_for
 from cldssm.members.regression.member import ControlRegression, RegressionState
+from cldssm.members.regression.signals import ScalePrior
 
 PIVOT, LARGEST = range(2)
 PIVOT_SHARE = 0.05
@@ -29,6 +30,9 @@ class LogarithmicState(NamedTuple):
 
 
 class _OnLogarithms(ControlRegression):
+    # Logarithms have no unit, so their scale can be known at once. One that moves misleads a young stream's weights.
+    scale_prior = ScalePrior(rows=500, deviation=0.3)
+
     @cached_property
     def design(self) -> Design:
         return design_for(self.setup.step_days, self.control_count, logarithmic=True)

@@ -34,6 +34,7 @@ class RegressionState(NamedTuple):
 
 class CalendarRegression(Member):
     name: ClassVar[str] = "regression"
+    scale_prior = signals.ScalePrior()
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -51,7 +52,7 @@ class CalendarRegression(Member):
         lanes = LANES * (self.setup.modes if self.control_count else 1)
         return RegressionState(
             kalman.Regression.blank(len(self._tuning), len(self.design.time), lanes),
-            signals.Controls.blank(self.control_count, lanes, lags_of(self.setup.step_days)),
+            signals.Controls.blank(self.control_count, lanes, lags_of(self.setup.step_days), self.scale_prior),
         )
 
     def track(self, state: RegressionState, rows: Arrival) -> Floats:
@@ -68,7 +69,7 @@ class CalendarRegression(Member):
     def learn(self, state: RegressionState, lesson: Lesson) -> tuple[Self, RegressionState]:
         for cycle in lesson.new_cycles:
             self.design.forget_cycle(state.weights, cycle)
-        if self.control_count and not state.controls.moments[:, 0].any():
+        if self.control_count and np.isnan(state.controls.moments[:, 1]).all():
             scaled = trees.copied(state)  # so that a first task's early rows are not read on a moving scale
             for rows in lesson.arrivals:
                 self._sample(scaled, rows)

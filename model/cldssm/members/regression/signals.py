@@ -25,13 +25,21 @@ SCALE_MEMORY = 50_000
 _THURSDAY, _SUNDAY = 3, 6  # 1970 began on a Thursday, and a holiday starts out as a Sunday
 
 
+class ScalePrior(NamedTuple):
+    """A control's scale starts as if this many rows had varied so much around its first value."""
+
+    rows: int = 0
+    deviation: float = 0.0
+
+
 class Controls(NamedTuple):
-    moments: Floats  # (control, 3): count, mean, variance
+    moments: Floats  # (control, 3): count, mean, variance; the mean is NaN before the first value
     memory: Floats  # (lane, control, MEANS + lags): the means, then the latest values; the last lane is the live one
 
     @classmethod
-    def blank(cls, controls: int, lanes: int, lags: int) -> "Controls":
-        return cls(np.zeros((controls, 3)), np.zeros((lanes + 1, controls, MEANS + lags)))
+    def blank(cls, controls: int, lanes: int, lags: int, prior: ScalePrior) -> "Controls":
+        moments = np.tile([prior.rows, np.nan, prior.deviation**2], (controls, 1))
+        return cls(moments, np.zeros((lanes + 1, controls, MEANS + lags)))
 
 
 @kernel
@@ -98,6 +106,8 @@ def project_controls(state: Controls, rates: Floats, controls: Floats) -> Floats
 def _standardiser(moments: Floats, control: int, value: float) -> tuple[float, float]:
     """Count the value into its control's mean and variance, and give the mean and one over the deviation."""
     if not np.isnan(value):
+        if np.isnan(moments[control, 1]):
+            moments[control, 1] = value
         moments[control, 0] = min(moments[control, 0] + 1, SCALE_MEMORY)
         change = value - moments[control, 1]
         moments[control, 1] += change / moments[control, 0]

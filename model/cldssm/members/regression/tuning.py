@@ -12,7 +12,7 @@ from cldssm.time.lanes import Checks
 
 STRIDE = np.log(6)
 LIMITS = np.log([[1e-4, 1e-2], [1e4, 1e2]])  # of the multipliers, lowest and highest
-STIFFNESS = 0.025  # a stride must cut the error by this share, over the root of the horizons in the sample
+STIFFNESS = 0.14  # a stride must cut the error by this share, over the number of horizons in the sample
 LATER_SHARE = 0.5  # one task is weak evidence, so after the first, tuning goes only part of the way
 FEWEST_ERRORS = 16
 VARIANCE, SPEED, BOTH = (1, 0), (0, 1), (1, -1)  # BOTH widens the prior and keeps the drift per step
@@ -48,7 +48,7 @@ def tune(design: Design, tuning: Floats, start: kalman.Regression, sample: Sampl
     tuned = tuning.copy()
     for target in range(len(tuning)):
         error_of = _error_function(design, start, sample, checks, target)
-        tuned[target] = _search(error_of, tuning[target], moves, STIFFNESS / np.sqrt(horizons))
+        tuned[target] = _search(error_of, tuning[target], moves, STIFFNESS / horizons)
     begun = start.errors[:, kalman.SEEN, None, None] > 0
     return np.where(begun, tuning + LATER_SHARE * (tuned - tuning), tuned)
 
