@@ -6,6 +6,10 @@ import pandas as pd
 import pytest
 
 from cldssm import ConflictError, InvalidInputError
+from cldssm.time.calendar import Calendar
+from cldssm.time.durations import Duration
+from cldssm.time.grid import Grid
+from cldssm.time.zones import from_local, to_local
 from tests.library.series import assert_same_forecast, daily_wave, error, forecaster, frame, observed, times
 
 
@@ -162,3 +166,20 @@ def test_a_country_is_asked_for_its_region_where_that_matters():
     model = observed(frame("2024-08-01", "D", x=daily_wave(20)), country="de-augsburg")
     assert model.settings.country == "DE-Augsburg"
     assert np.isfinite(model.forecast(1).mean).all()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Pacific/Apia"])
+def test_a_lone_time_is_placed_on_the_local_clock_as_it_is_among_many(zone):
+    instants = pd.date_range("2011-01-01", "2012-01-10", freq="97min", tz="UTC", unit="us")
+    keys = instants.astype(np.int64).to_numpy()
+    walls = instants.tz_convert(zone).tz_localize(None).astype(np.int64).to_numpy()
+    np.testing.assert_array_equal(np.concatenate([to_local(key, zone) for key in keys[:, None]]), walls)
+    alone = np.concatenate([from_local(wall, zone) for wall in walls[:, None]])
+    np.testing.assert_array_equal(alone, from_local(walls, zone))
+
+
+def test_holidays_are_found_around_every_new_year():
+    calendar = Calendar(Grid(Duration.parse("P1D")), "FR")
+    days = np.array([f"{year}-01-01" for year in range(1960, 2090)], "M8[D]").astype(np.int64)
+    assert all(calendar.moments(day).holidays[0] for day in days[:, None])
+    assert not any(calendar.moments(day - 1).holidays[0] for day in days[:, None])

@@ -12,7 +12,8 @@ from cldssm.arrays import Ints
 from cldssm.errors import InvalidInputError
 from cldssm.time.calendar_periods import later_period_start
 from cldssm.time.durations import Duration
-from cldssm.time.grid import Grid, follows_local_clock, from_local, to_local
+from cldssm.time.grid import Grid, follows_local_clock
+from cldssm.time.zones import from_local, to_local
 
 _UNITS = {"Y": "year", "M": "month", "W": "week", "D": "day", "TH": "hour", "TM": "minute", "TS": "second"}
 _TIME_OF_DAY = re.compile(r"(\d\d?):(\d\d)", re.ASCII)

@@ -12,7 +12,8 @@ from cldssm.errors import InvalidInputError
 from cldssm.rows.intake import read_rows
 from cldssm.time.calendar_periods import FIRST_MONDAY
 from cldssm.time.durations import DAY, Duration
-from cldssm.time.grid import Grid, format_time, from_local, month_of, to_local
+from cldssm.time.grid import Grid, format_time, month_of
+from cldssm.time.zones import from_local, to_local
 
 
 def wanted_steps(grid: Grid, timezone: str, next_step: int, start: Any, horizon: int | str) -> range:

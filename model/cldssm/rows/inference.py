@@ -7,7 +7,8 @@ from cldssm.rows.batch import Rows
 from cldssm.settings import Settings
 from cldssm.time.calendar_periods import FIRST_MONDAY
 from cldssm.time.durations import DAY, HOUR, MINUTE, MONTH, SECOND, Duration
-from cldssm.time.grid import MONTH_END, Grid, follows_local_clock, month_of, month_start, to_local
+from cldssm.time.grid import MONTH_END, Grid, follows_local_clock, month_of, month_start
+from cldssm.time.zones import to_local
 
 SAMPLE_ROWS = 256  # later rows never move the grid
 PHASE_ROWS = 16

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cldssm.arrays import Flags, Floats, Ints
+from cldssm.time.durations import YEAR_DAYS
 from cldssm.time.grid import Grid
 
 HOLIDAY_YEARS = range(1900, 2200)
@@ -38,13 +39,20 @@ class Calendar:
         if self._country is None:
             return np.zeros(len(days), bool)
         dates = np.floor(days + 1e-9).astype(np.int64)
-        first, last = dates[[0, -1]].view("M8[D]").astype("M8[Y]").view(np.int64) + 1970
-        years = range(max(first, HOLIDAY_YEARS.start), min(last + 1, HOLIDAY_YEARS.stop))
-        return np.isin(dates, [day for year in years for day in _holidays(self._country, year)])
+        first, last = (1970 + int(dates.item(end) // YEAR_DAYS) for end in (0, -1))  # a year off, around New Year
+        known = _holidays(self._country, max(first - 1, HOLIDAY_YEARS.start), min(last + 2, HOLIDAY_YEARS.stop))
+        return np.asarray(known[known.searchsorted(dates)] == dates)
+
+
+@lru_cache(maxsize=256)
+def _holidays(code: str, first_year: int, end_year: int) -> Ints:
+    """Their days in order, and then one that never comes."""
+    days = [day for year in range(first_year, end_year) for day in _holidays_in(code, year)]
+    return np.array([*sorted(days), np.iinfo(np.int64).max])
 
 
 @lru_cache(maxsize=1024)
-def _holidays(code: str, year: int) -> list[int]:
+def _holidays_in(code: str, year: int) -> list[int]:
     import holidays  # slow to import, and most streams name no country
 
     country, _, region = code.partition("-")

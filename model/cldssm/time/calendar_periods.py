@@ -2,7 +2,8 @@
 
 from cldssm.arrays import Ints
 from cldssm.time.durations import DAY, Duration
-from cldssm.time.grid import Grid, from_local, to_local
+from cldssm.time.grid import Grid
+from cldssm.time.zones import from_local, to_local
 
 FIRST_MONDAY = 4 * DAY  # of 1970
 

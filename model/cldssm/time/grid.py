@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-import pandas as pd
 
 from cldssm.arrays import Floats, Ints
 from cldssm.time.durations import DAY, MONTH, Duration
+from cldssm.time.zones import from_local, to_local
 
 MONTH_END = 31
 
@@ -84,19 +84,6 @@ def follows_local_clock(step: Duration) -> bool:
     return step.micros % DAY == 0
 
 
-def to_local(times: Ints, timezone: str) -> Ints:
-    if timezone == "UTC":
-        return times
-    return _micros(pd.DatetimeIndex(times.view("M8[us]"), tz="UTC").tz_convert(timezone).tz_localize(None))
-
-
-def from_local(times: Ints, timezone: str) -> Ints:
-    if timezone == "UTC":
-        return times
-    index = pd.DatetimeIndex(times.view("M8[us]"))
-    return _micros(index.tz_localize(timezone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward"))
-
-
 def month_of(times: Ints) -> Ints:
     """Months since 1970."""
     return times.view("M8[us]").astype("M8[M]").view(np.int64)
@@ -113,7 +100,3 @@ def format_time(key: int) -> str:
 def _month_position(times: Ints) -> Floats:
     months = month_of(times)
     return np.asarray(months + np.minimum((times - month_start(months)) / MONTH, 0.999), np.float64)
-
-
-def _micros(index: pd.DatetimeIndex) -> Ints:
-    return index.to_numpy("M8[us]").view(np.int64)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cldssm.arrays import Floats, Ints
 from cldssm.backtest import LAST_VALUE, MODEL, PAST_VALUES, SEASONAL_NAIVE, Backtest, TableBacktest
-from cldssm.time.grid import to_local
+from cldssm.time.zones import to_local
 
 Figure = dict[str, Any]
 

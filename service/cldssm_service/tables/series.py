@@ -11,9 +11,9 @@ from cldssm.limits import MIN_TASK_ROWS
 from cldssm.rows.batch import RowError, Rows
 from cldssm.rows.inference import SAMPLE_ROWS, infer_grid
 from cldssm.settings import Settings
-from cldssm.time.grid import from_local
 from cldssm.time.parsing import as_text
 from cldssm.time.stamps import distinct
+from cldssm.time.zones import from_local
 from cldssm_service.tables import checks
 from cldssm_service.tables.options import TableOptions
 from cldssm_service.tables.raw import RawTable

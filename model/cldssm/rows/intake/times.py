@@ -8,10 +8,10 @@ from cldssm.arrays import Ints
 from cldssm.rows.intake.cells import Rejections, is_missing, reject
 from cldssm.rows.intake.wording import shown
 from cldssm.time.durations import DAY
-from cldssm.time.grid import to_local
 from cldssm.time.local_clock import to_utc
 from cldssm.time.parsing import DIGITS, EXCEL, UNIX, Column, read_times, read_unix
 from cldssm.time.stamps import FIRST_YEAR, LAST_YEAR, NO_TIME, Stamps
+from cldssm.time.zones import to_local
 
 
 def read_instants(
