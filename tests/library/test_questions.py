@@ -25,7 +25,7 @@ def crossing_of_a_walk(barrier, steps):
 
 
 def exact_paths(errors):
-    """Paths around true normal forecasts, after test forecasts that made these errors (forecast, step, target)."""
+    """Paths around true normal forecasts, after trials that made these errors (forecast, step, target)."""
     deviations = errors.std(axis=0)
     state = dependence.blank(errors.shape[2])
     dependence.observe(state, LEADS, np.ascontiguousarray((errors / deviations)[:, LEADS - 1]))

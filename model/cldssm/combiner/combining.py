@@ -1,6 +1,6 @@
 """Turn the candidates for future steps into a mean and any quantiles.
 
-The network gives the quantiles at thirteen fixed levels, the knots. Between them the quantile function is linear in
+The combiner gives the quantiles at thirteen fixed levels, the knots. Between them the quantile function is linear in
 the normal score, and past the outer ones it bends upwards a little, since real errors have heavy tails.
 """
 
@@ -24,7 +24,7 @@ TAIL_BEND = 0.05
 
 
 class Brief(NamedTuple):
-    """All that the network is told beside the bank's offer. The first axis of every array is the target."""
+    """All that the combiner is told beside the bank's offer. The first axis of every array is the target."""
 
     findings: Floats
     contexts: Floats  # (block, row, lead in the block)

@@ -1,6 +1,6 @@
 """How the errors of one forecast go together, across its leads and across targets.
 
-The evidence is the stream's own test forecasts. An error is a normal score: where the truth fell in the issued
+The evidence is the stream's own trials. An error is a normal score: where the truth fell in the issued
 distribution, on the scale of a standard normal. `questions/correlation.py` fits a model to these sums.
 """
 
@@ -13,7 +13,7 @@ from cldssm.compiled.jit import helper, kernel
 
 OCTAVES = 9  # of a lead or a lag: 1, 2-3, 4-7 and so on; the last has no end
 PAIRS, PRODUCT, SQUARE, LEAD, LAG = range(5)
-RETENTION = np.float32(1 - 1 / 300)  # of the sums, at each test forecast
+RETENTION = np.float32(1 - 1 / 300)  # of the sums, at each trial
 LARGEST_ERROR = 3.0  # so that one wild value does not decide a correlation
 _OCTAVE_OF = np.log2(np.arange(2 ** (OCTAVES - 1) + 1).clip(1)).astype(np.int8)
 
@@ -33,7 +33,7 @@ def blank(targets: int) -> Dependence:
 
 @kernel
 def observe(state: Dependence, leads: Ints, errors: Floats) -> None:
-    """Take finished test forecasts, in place. `errors` is (forecast, lead, target), and NaN where unknown."""
+    """Take finished trials, in place. `errors` is (forecast, lead, target), and NaN where unknown."""
     targets = errors.shape[2]
     pairs, products = state.pairs.reshape(-1), state.products.reshape(-1)
     known = np.zeros(targets, np.float32)

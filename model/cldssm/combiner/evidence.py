@@ -26,7 +26,7 @@ OWN, REFERRED, OWN_SHORT, REFERRED_SHORT, PULL, DISTANCE, COUNT, SUMS = range(8)
 CHECKED, USUAL, USUAL_SHORT, BIAS, USUALS = range(5)
 # The findings on each candidate. Boldness is how often it was right when it lay far from the reference.
 LONG_RUN, SHORT_RUN, RECENT_RUN, LEANING, EXPERIENCE, BOLDNESS, FINDINGS = range(7)
-# The rows of a block's context. Its unit is what the network measures in, and the last rows interpolate the bands.
+# The rows of a block's context. Its unit is what the combiner measures in, and the last rows interpolate the bands.
 REFERENCE, UNIT, FIRST_USUAL = range(3)
 BEYOND = FIRST_USUAL + USUALS
 FIRST_BAND = BEYOND + 1

@@ -1,6 +1,6 @@
-"""The pretrained network, which is the same for all streams and holds the state of none.
+"""The combiner's pretrained layers, which are the same for all streams and hold the state of none.
 
-Its trunk runs once for an origin. Its head runs for each lead, and gives the candidates' weights and the quantiles
+The trunk runs once for an origin. The head runs for each lead, and gives the candidates' weights and the quantiles
 around their weighted mean. `pretraining/network.py` is the same in torch, and a test holds the two together.
 """
 

@@ -1,4 +1,4 @@
-"""The forecast of the very next row, and how surprising its value is. It costs a few additions, unlike the network."""
+"""The forecast of the very next row, and how surprising its value is. It costs a few additions, unlike the combiner."""
 
 from typing import NamedTuple
 
