@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import safetensors.numpy
@@ -12,30 +13,33 @@ import torch
 from rich.progress import track
 
 from cldssm.combiner.network import WEIGHTS_FILE
-from pretraining.drawing import DRILL_SEEDS, SEEDS, drawn
+from pretraining.drawing import mapped, stored
 from pretraining.network import Network
 from pretraining.training import trained
 
-SERIES_A_SEED, STEPS, STEPS_WITH_DRILLS = 1000, 16_000, 7000
+SERIES_A_SEED = 1000
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=WEIGHTS_FILE)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--output", type=Path, default=WEIGHTS_FILE, help="where the weights go")
+    parser.add_argument("--seeds", type=int, default=160, help=f"each gives {SERIES_A_SEED} series, and about 90 MB")
+    parser.add_argument("--steps", type=int, default=24_000, help="of training")
+    parser.add_argument("--examples", type=Path, help="a folder that keeps the seeds' examples for the next run")
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    network = Network()
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        draws = pool.map(partial(drawn, series=SERIES_A_SEED, weights=network.exported()), SEEDS)
-        parts = list(track(draws, "Simulating", len(SEEDS)))
-    plain = sum(len(part["truth"]) for seed, part in zip(SEEDS, parts, strict=True) if seed not in DRILL_SEEDS)
-    examples = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    stages = ({name: array[:plain] for name, array in examples.items()}, STEPS), (examples, STEPS_WITH_DRILLS)
-    for shown, steps in stages:
-        losses = list(track(trained(network, shown, steps, seed=0), "Training", steps))
+    network, seeds = Network(), range(1, options.seeds + 1)
+    with TemporaryDirectory() as scratch:
+        folder = options.examples or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            places = pool.map(partial(stored, series=SERIES_A_SEED, weights=network.exported(), folder=folder), seeds)
+            parts = [mapped(place) for place in track(places, "Simulating", len(seeds))]
+        losses = list(track(trained(network, parts, options.steps, seed=0), "Training", options.steps))
     safetensors.numpy.save_file(network.exported()._asdict(), options.output)
-    print(f"{len(examples['truth']):,} origins; loss {np.mean(losses[-1000:]):.4f}; wrote {options.output}")
+    origins = sum(len(part["truth"]) for part in parts)
+    print(f"{origins:,} origins; loss {np.mean(losses[-1000:]):.4f}; wrote {options.output}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Draw simulated series, and turn each into a few examples."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 
@@ -18,16 +20,32 @@ from pretraining.examples import example
 from pretraining.simulator import Simulated, simulate
 
 LEADS = 8  # of each origin
-SEEDS, DRILL_SEEDS = range(44), range(40, 44)
+DRILL_EVERY = 12  # seeds
 KINDS: list[type[Member]] = [*MEMBERS[:KNOWN_MEMBERS], stand_in.StandIn]
 
 
 def drawn(seed: int, series: int, weights: Weights) -> Arrays:
     """The examples of this many series, in half precision. They do not depend on `weights`."""
-    random = np.random.default_rng(seed)
-    examples = [each for _ in range(series) for each in _examples(random, seed in DRILL_SEEDS, weights)]
+    random, drill = np.random.default_rng(seed), seed % DRILL_EVERY == DRILL_EVERY - 1
+    examples = [each for _ in range(series) for each in _examples(random, drill, weights)]
     stacked = {name: np.stack([each[name] for each in examples]) for name in examples[0] if name != "origin"}
     return {name: array if array.dtype == bool else array.astype(np.float16) for name, array in stacked.items()}
+
+
+def stored(seed: int, series: int, weights: Weights, folder: Path) -> Path:
+    """A folder with one file for each field of what `drawn` gives, which is kept if it is there already."""
+    place = folder / str(seed)
+    if not place.exists():
+        unfinished = Path(mkdtemp(dir=folder))
+        for name, array in drawn(seed, series, weights).items():
+            np.save(unfinished / name, array)
+        unfinished.rename(place)
+    return place
+
+
+def mapped(place: Path) -> Arrays:
+    """What `stored` wrote, left on the disk: all seeds together may not fit in memory."""
+    return {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in place.iterdir()}
 
 
 def _examples(random: np.random.Generator, drill: bool, weights: Weights) -> Iterator[Arrays]:
@@ -37,9 +55,13 @@ def _examples(random: np.random.Generator, drill: bool, weights: Weights) -> Ite
         return
     model = _model(series, weights)
     state = model.blank_state()
-    if random.random() < 0.35:
+    if random.random() < 0.5:
         state.members[stand_in.StandIn.name] = stand_in.script_for(random, model.setup, target)
-    for origin in _origins(random, series):
+    origins, known = _origins(random, series), np.flatnonzero(~np.isnan(target))
+    if drill:  # a pause is drilled from the last value before it to the first after it
+        origins = np.unique(known[(known.searchsorted(origins) - 1).clip(0)] + 1)
+        origins = origins[origins <= known[-1]]
+    for origin in origins:
         # Before a drill's turn, the network would learn that calm series are about to turn.
         if np.isnan(target[origin - 1]) or (drill and series.turn and origin < series.turn + LASTING_RUN):
             continue
@@ -52,6 +74,7 @@ def _examples(random: np.random.Generator, drill: bool, weights: Weights) -> Ite
         if drill:
             every = example(model, state, values[origin:, 1:], target[origin:], np.arange(leads.max() + 1), blind)
             leads[-2:] = _boldest(every)
+            leads = known[known.searchsorted(origin + leads).clip(max=len(known) - 1)] - origin
         yield example(model, state, values[origin:, 1:], target[origin:], leads, blind)
 
 

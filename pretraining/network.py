@@ -9,7 +9,11 @@ from torch import Tensor, nn
 from cldssm.combiner import evidence as e
 from cldssm.combiner import network as n
 
-TRUNK_WIDTH, HEAD_WIDTH, INNER_WIDTH = 128, 64, 64
+TRUNK_WIDTH, HEAD_WIDTH, INNER_WIDTH = 160, 64, 64
+OUTPUT_SIZES = np.diff(
+    [0, n.LEANS, n.REGARDS, n.APART, n.BOLD, n.GAPS, *range(n.SHIFT, n.PAST + 2), n.OUTPUTS]
+).tolist()
+USUAL_GAPS = torch.tensor(n.USUAL_GAPS, dtype=torch.float32)
 
 
 class Examples(NamedTuple):
@@ -53,9 +57,8 @@ class Network(nn.Module):
         inputs = torch.cat([3 * near[..., : n.KNOWN], batch.inputs, boldness.amax(-1, keepdim=True).relu()], -1)
         units = (self.head_in(inputs) * (1 + gain) + shift).relu()
         outputs = self.head_out(units + self.head_down(self.head_up(units).relu()))
-        edges = [n.LEANS, n.REGARDS, n.APART, n.BOLD, n.GAPS, *range(n.SHIFT, n.PAST + 2)]
         own, leans, regards, apart, bold, gaps, offset, size, disagreement, track_record, proportion, past, _ = (
-            outputs.split(np.diff([0, *edges, n.OUTPUTS]).tolist(), -1)
+            outputs.split(OUTPUT_SIZES, -1)
         )
 
         regarded = (batch.bands[..., None] * regards[..., None, :]).flatten(-2) @ batch.findings
@@ -73,9 +76,7 @@ class Network(nn.Module):
         centre = centre + 0.03 * n.LEAN_REACH * lean
         size = size * (1 + (1 + _squashed(proportion)) / 2 * (centre / (1 - batch.floor[..., None])).clamp(-0.98, 30))
         median = centre + size * offset
-        steps = nn.functional.pad(
-            (torch.tensor(n.USUAL_GAPS, dtype=gaps.dtype) * gaps.clamp(-6, 4).exp()).cumsum(-1), (1, 0)
-        )
+        steps = nn.functional.pad((USUAL_GAPS * gaps.clamp(-6, 4).exp()).cumsum(-1), (1, 0))
         knots = median + size * (steps - steps[..., n.MEDIAN, None])
         distance = (median - batch.past[..., n.MEDIAN, None]) / 5
         share = (past - 3).clamp(-n.LARGEST_LOGIT, n.LARGEST_LOGIT).sigmoid() / (1 + distance**2)

@@ -1,8 +1,9 @@
 """A stand-in for the deep model, which is too slow to train on every simulated series.
 
 It is a regression with a random tuning and with slow errors of its own, whose size changes now and then, as a deep
-model's does at a close. Sometimes it also knows a part of the truth. So the combiner learns to weigh a member that it
-does not know by that member's errors alone.
+model's does at a close. It may cling to the level that it was trained on. Or it may know a part of the truth, which
+is likely only where it has controls or where no calendar guides the other members. So the combiner learns to weigh a
+member that it does not know by that member's errors.
 """
 
 from typing import ClassVar, NamedTuple
@@ -16,11 +17,11 @@ from pretraining.simulator.parts import World
 
 
 class Script(NamedTuple):
-    """By step, it predicts `regression * (1 - insight) + offset`. The offset is NaN until it joins."""
+    """By step, it predicts `regression * (1 - share) + offset`. The offset is NaN until it joins."""
 
     regression: ControlRegression
     state: RegressionState
-    insight: float
+    share: float
     offsets: Floats
 
 
@@ -38,7 +39,7 @@ class StandIn(Member):
 
 
 def _played(script: Script, steps: Ints, predicted: Floats) -> Floats:
-    return np.asarray((predicted.T * (1 - script.insight) + script.offsets[steps]).T)
+    return np.asarray((predicted.T * (1 - script.share) + script.offsets[steps]).T)
 
 
 def script_for(random: np.random.Generator, setup: Setup, values: Floats) -> Script:
@@ -47,10 +48,12 @@ def script_for(random: np.random.Generator, setup: Setup, values: Floats) -> Scr
     regression = regression.with_arrays({"tuning": random.normal(0, 0.7, tuning.shape)})
     filled = np.nan_to_num(values, nan=float(np.nanmean(values)))
     usual = np.abs(np.diff(filled)).mean() ** 0.6 * filled.std() ** 0.4
-    insight = world.chance(0.3) * random.uniform(0, 0.95)
+    joins = int(rows * random.uniform(0, 0.7))
+    insightful = world.chance(0.4 if len(setup.knowable) or not setup.step_days else 0.06)
+    share = (insightful or world.chance(0.5)) * random.uniform(0, 0.95)
+    own = filled if insightful else np.full(rows, filled[joins // 2 : joins + 1].mean())
     errors = world.wander(world.between(2, 300)) + world.random.random() * world.cycle(max(setup.periods.length[0], 2))
-    errors *= (
-        usual * (1 - insight) * world.between(0.05, 1.5) * np.exp(0.7 * world.spells(rows * world.between(0.1, 0.5)))
-    )
-    joined = np.arange(rows) >= rows * random.uniform(0, 0.7)
-    return Script(regression, regression.blank_state(), insight, np.where(joined, insight * filled + errors, np.nan))
+    errors *= usual * world.between(0.05, 2) * np.exp(0.7 * world.spells(rows * world.between(0.1, 0.5)))
+    offsets = share * own + (1 - share * insightful) * errors
+    offsets[:joins] = np.nan
+    return Script(regression, regression.blank_state(), share, offsets)

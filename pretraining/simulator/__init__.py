@@ -9,14 +9,14 @@ from cldssm.arrays import Floats
 from cldssm.time.durations import DAY, Duration
 from cldssm.time.grid import Grid
 from pretraining.simulator.drills import lumps, shift, trading
-from pretraining.simulator.general import mixture, occasions, textbook
+from pretraining.simulator.general import mixture, occasions, smoothing, textbook
 from pretraining.simulator.machines import filling, machine, queue, server
 from pretraining.simulator.nature import flows, household, load, waves
 from pretraining.simulator.parts import Drawn, World, echoed
 from pretraining.simulator.trade import business, market, retail, spares
 
 Shares = dict[Callable[[World], Drawn], float]
-ANY: Shares = {mixture: 5, textbook: 1.8, market: 0.9, filling: 1, occasions: 0.8}
+ANY: Shares = {mixture: 5, textbook: 1.8, smoothing: 1.5, market: 0.9, filling: 1, occasions: 0.8}
 QUICK = ANY | {
     server: 6,
     load: 2,
@@ -57,8 +57,8 @@ PACES = (
     Pace("P1Y", 3, (16, 60), (3, 8), YEARLY),
 )
 DRILLS = (
-    Pace("PT5M", 1.5, (1500, 5000), (40, 300), {occasions: 3, shift: 1, textbook: 1}),
-    Pace("PT1H", 5, (300, 3000), (16, 130), {shift: 4, trading: 1.5, occasions: 1.5, textbook: 2, machine: 2}),
+    Pace("PT5M", 1.5, (1500, 5000), (40, 300), {occasions: 3, shift: 1, textbook: 3}),
+    Pace("PT1H", 5, (300, 3000), (16, 130), {shift: 4, trading: 1.5, occasions: 1.5, textbook: 3, machine: 2}),
     Pace("P1D", 4, (300, 1800), (7, 60), {occasions: 6, shift: 1, trading: 0.5, lumps: 0.5, textbook: 1}),
     Pace("P1M", 2, (24, 100), (6, 18), {lumps: 1}),
 )
@@ -84,7 +84,7 @@ def simulate(random: np.random.Generator, drill: bool) -> Simulated:
     cycles = [world.own_cycle] if world.own_cycle and world.chance(0.8) else []
     if rows > 200 and not cycles and world.chance(0.15):  # a close may be wrong
         cycles = [world.between(3, rows / 5) if world.chance(0.6) else max(world.season / random.integers(2, 30), 2)]
-    if world.chance(0.5 if kind is machine else 0.04):  # without times
+    if world.chance(0.5 if kind is machine or (drill and kind is textbook) else 0.04):  # without times
         grid, cycles = Grid(), [*[world.season] * (world.season >= 2 and world.chance(0.7)), *cycles]
     horizon = 200 if world.chance(0.1) else round(world.between(*pace.horizon))
     return Simulated(grid, values, horizon, cycles, world.turn)

@@ -60,6 +60,17 @@ def textbook(world: World) -> Drawn:
     return values + world.chance(0.7) * np.ptp(values) * world.between(0.7, 30), []
 
 
+def smoothing(world: World) -> Drawn:
+    """Each shock stays for a part in the level, the slope and the season, as exponential smoothing assumes."""
+    shocks, length = world.wander(world.between(0.2, 3), world.chance(0.5)), max(round(world.season), 1)
+    by_phase = np.resize(shocks, (world.rows // length + 1, length)).cumsum(axis=0).ravel()[: world.rows]
+    slope = world.chance(0.5) * world.between(0.01, 0.5) * smoothed(shocks, world.between(2, 50))
+    values = shocks + np.cumsum(world.between(0.01, 1) * shocks + slope + world.chance(0.3) * world.between(0.01, 0.5))
+    values += world.chance(0.8) * (world.between(0.03, 0.6) * by_phase + world.between(0.5, 20) * p.seasons(world, 0.1))
+    values = standardised(values)
+    return (np.exp(values * world.between(0.05, 0.7)) if world.chance(0.6) else values + world.between(3, 30)), []
+
+
 def occasions(world: World) -> Drawn:
     """A calm series but for rare, large and regular events: dates, jobs, or a control that announces them."""
     random, rows = world.random, world.rows

@@ -154,7 +154,6 @@ def test_a_control_that_was_missing_for_days_still_counts(fed, random):
     assert error(fed(past, controls=["u"]).forecast(24, controls=table[1500:]), table.x[1500:]) < 1.6
 
 
-@pytest.mark.xfail(reason="the combiner makes too little of the steps without moves", strict=True)
 def test_a_walks_interval_is_sized_by_the_steps_that_trade(fed, random):
     table = frame(x=100 + np.zeros(24 * 7 * 20))
     table = table[(table.time.dt.day_of_week < 5) & table.time.dt.hour.between(9, 16)]

@@ -1,9 +1,14 @@
 """The network that is trained is the one that serves, and the shipped weights are as good as they were made."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import torch
+from safetensors.numpy import load_file
 
-from cldssm.combiner.network import shipped_weights
+from cldssm.combiner.network import Weights, shipped_weights
 from cldssm.members.filters.state import QUANTILE_LEVELS
 from cldssm.pipeline.model import Model
 from cldssm.pipeline.prediction import predict
@@ -48,5 +53,18 @@ def test_training_beats_the_plain_weighting_on_fresh_simulated_series():
     batch = as_batch(examples)
     plain = pinball(fresh, batch)
     assert pinball(Network.of(shipped_weights()), batch) < 0.91 * plain
-    list(trained(fresh, examples, steps=150, seed=0))
+    list(trained(fresh, [examples], steps=150, seed=0))
     assert pinball(fresh, batch) < 0.97 * plain
+
+
+def test_the_command_writes_weights_that_forecast(tmp_path):
+    output = tmp_path / "weights.safetensors"
+    arguments = ["--seeds=1", "--steps=20", f"--output={output}", f"--examples={tmp_path / 'examples'}"]
+    subprocess.run([sys.executable, "-m", "pretraining", *arguments], check=True, cwd=Path(__file__).parents[2])
+    model = Model.untrained(
+        Settings(targets=["y"], horizon=24), Grid(Duration(micros=HOUR)), weights=Weights(**load_file(output))
+    )
+    values, state = daily_wave(424), model.blank_state()
+    model.advance(state, Steps(np.arange(400), values[:400, None]))
+    mean, _ = predict(model, state, np.arange(400, 424), np.empty((24, 0)), QUANTILE_LEVELS, "blend")
+    assert np.abs(mean[:, 0] - values[400:]).mean() < 0.5 * values.std()

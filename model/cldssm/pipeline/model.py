@@ -121,16 +121,16 @@ class Model:
         values = self.calendar.with_holidays(moments, chunk.values)
         if self.settings.counters:
             values = counters.to_rises(state.counters, self.is_counter, chunk.numbers, values)
-        whole, tame, units, floors = guard.screen(state.guard, chunk.numbers, np.ascontiguousarray(values))
+        whole, measured, tame, units, floors = guard.screen(state.guard, chunk.numbers, np.ascontiguousarray(values))
         leads, jumps, checked = lanes.schedule(state.lanes, chunk.numbers, checks.at_lead)
         controls, informed = self._controls(state, moments, leads, tame, floors)
         if values.shape[1] > count:
-            whole, tame, units = whole[:, :count].copy(), tame[:, :count].copy(), units[:, :count]
+            whole, measured, tame, units = (each[:, :count].copy() for each in (whole, measured, tame, units))
         filtered = bank.track(state.bank, self.cycles, checks, moments, leads, tame)
         arrival = Arrival(moments, leads, jumps, tame, filtered.shapes, controls, informed)
         predicted = self._predicted(state, arrival)
         if checked:
-            observed = trials.Observed(leads, predicted, whole, informed)
+            observed = trials.Observed(leads, predicted, measured, informed)
             ended = trials.track(state.record, state.trials, self.weights, *checks, filtered.offers, observed)
             dependence.observe(state.dependence, checks.leads, ended)
         expected, scores = one_step.track(state.one_step, chunk.numbers, predicted, *filtered[2:], whole, tame)

@@ -37,9 +37,12 @@ class Guard(NamedTuple):
 
 
 @kernel
-def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The values in the members' units, the same without the wild ones, and each row's units and floors."""
-    whole, tame = np.empty_like(values), np.empty_like(values)
+def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The values in the members' units: all, without repeated sentinels, and without any that is wild.
+
+    After those come each row's units and floors.
+    """
+    whole, measured, tame = np.empty_like(values), np.empty_like(values), np.empty_like(values)
     units, floors = np.empty_like(values), np.empty_like(values)
     for column in range(values.shape[1]):
         known = guard.ranges[column]
@@ -52,6 +55,7 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
             if wild and known[RUN] + 1 >= (SENTINEL_RUN if _is_sentinel(known, value) else LASTING_RUN):
                 _accept_change(guard, column, value, steps[row])
                 value, wild = values[row, column] / guard.unit[column], False
+            measured[row, column] = np.nan if wild and known[RUN] and _is_sentinel(known, value) else value
             if wild:
                 known[RUN] += 1
                 known[RUN_SUM] += value
@@ -61,7 +65,7 @@ def screen(guard: Guard, steps: Ints, values: Floats) -> tuple[Floats, Floats, F
                 guard.floor[column] = -np.inf
             whole[row, column], tame[row, column] = value, np.nan if wild else value
             units[row, column] = guard.unit[column]
-    return whole, tame, units, floors
+    return whole, measured, tame, units, floors
 
 
 @helper
