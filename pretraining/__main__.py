@@ -1,6 +1,7 @@
 """Draw simulated series on every core, train the combiner's network on them, and write its weights."""
 
 import argparse
+import math
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -13,11 +14,13 @@ import torch
 from rich.progress import track
 
 from cldssm.combiner.network import WEIGHTS_FILE
-from pretraining.drawing import mapped, stored
+from pretraining.drawing import is_drill, mapped, stored
 from pretraining.network import Network
 from pretraining.training import trained
 
 SERIES_A_SEED = 1000
+# Training ends with a short and gentle stage in which each drill is shown several times.
+LAST_SHARE, LAST_PACE, DRILL_REPEATS = 1 / 16, 0.08, 4
 
 
 def main() -> None:
@@ -37,6 +40,11 @@ def main() -> None:
             places = pool.map(partial(stored, series=SERIES_A_SEED, weights=network.exported(), folder=folder), seeds)
             parts = [mapped(place) for place in track(places, "Simulating", len(seeds))]
         losses = list(track(trained(network, parts, options.steps, seed=0), "Training", options.steps))
+        drilled = [
+            part for seed, part in zip(seeds, parts, strict=True) for _ in range(DRILL_REPEATS if is_drill(seed) else 1)
+        ]
+        last_steps = math.ceil(LAST_SHARE * options.steps)
+        list(track(trained(network, drilled, last_steps, seed=1, pace=LAST_PACE), "Drilling", last_steps))
     safetensors.numpy.save_file(network.exported()._asdict(), options.output)
     origins = sum(len(part["truth"]) for part in parts)
     print(f"{origins:,} origins; loss {np.mean(losses[-1000:]):.4f}; wrote {options.output}")

@@ -24,9 +24,13 @@ DRILL_EVERY = 12  # seeds
 KINDS: list[type[Member]] = [*MEMBERS[:KNOWN_MEMBERS], stand_in.StandIn]
 
 
+def is_drill(seed: int) -> bool:
+    return seed % DRILL_EVERY == DRILL_EVERY - 1
+
+
 def drawn(seed: int, series: int, weights: Weights) -> Arrays:
     """The examples of this many series, in half precision. They do not depend on `weights`."""
-    random, drill = np.random.default_rng(seed), seed % DRILL_EVERY == DRILL_EVERY - 1
+    random, drill = np.random.default_rng(seed), is_drill(seed)
     examples = [each for _ in range(series) for each in _examples(random, drill, weights)]
     stacked = {name: np.stack([each[name] for each in examples]) for name in examples[0] if name != "origin"}
     return {name: array if array.dtype == bool else array.astype(np.float16) for name, array in stacked.items()}

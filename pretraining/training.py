@@ -40,12 +40,12 @@ def loss_of(network: Network, batch: Examples) -> Tensor:
     return (LARGE_LOSS * torch.log1p(losses / (OWN * width + 1 - OWN) / LARGE_LOSS)).mean()
 
 
-def trained(network: Network, parts: list[Arrays], steps: int, seed: int) -> Iterator[float]:
-    """Train in place, and give each step's loss."""
+def trained(network: Network, parts: list[Arrays], steps: int, seed: int, pace: float = 1.0) -> Iterator[float]:
+    """Train in place, and give each step's loss. `pace` multiplies the learning rates."""
     matrices, biases = ([each for each in network.parameters() if each.ndim == axes] for axes in (2, 1))
     optimisers = [
-        torch.optim.Muon(matrices, MATRIX_RATE, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(biases, BIAS_RATE, (0.9, 0.98), weight_decay=0, fused=True),
+        torch.optim.Muon(matrices, pace * MATRIX_RATE, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(biases, pace * BIAS_RATE, (0.9, 0.98), weight_decay=0, fused=True),
     ]
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(each, lambda step: min((step + 1) / WARM_STEPS, 1, 1.5 * (1 - step / steps)))

@@ -71,7 +71,7 @@ def test_the_paths_of_a_walk_cross_as_the_reflection_principle_says():
     assert reached[[24, 49, 99]] == pytest.approx([crossing_of_a_walk(8, steps) for steps in (25, 50, 100)], abs=0.035)
 
 
-def test_any_split_of_the_test_forecasts_leaves_the_same_sums():
+def test_any_split_of_the_trials_leaves_the_same_sums():
     errors = np.where(noise(50, len(LEADS), 2, seed=1) > 1, np.nan, noise(50, len(LEADS), 2))
     whole, split = dependence.blank(2), dependence.blank(2)
     dependence.observe(whole, LEADS, errors)
@@ -100,7 +100,7 @@ def deviation_of_total(forecaster):
 def test_the_sum_of_white_noise():
     ratios = [deviation_of_total(fed(50 + noise(4000, 1, seed=seed))) / np.sqrt(STEPS) for seed in range(5)]
     # Summed quantiles give 10. A level that is estimated from n rows adds 100 / n to the square of the ratio.
-    assert 0.85 < np.median(ratios) < 2.7
+    assert 0.85 < np.median(ratios) < 2
 
 
 def test_the_sum_of_a_random_walk_and_its_first_crossing():

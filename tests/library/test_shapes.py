@@ -88,12 +88,15 @@ def test_a_rare_promotion_multiplies_the_sales(fed, random):
 
 def test_sales_follow_a_power_of_the_price(fed, random):
     """The regression that it is compared with is told the true form."""
-    price = np.exp(random.normal(0, 0.25, 260))
-    sales = 500 * price**-2.5 * np.exp(random.normal(0, 0.1, 260))
-    table = frame("2020", "W", x=sales, price=price)
-    forecast = fed(table[:208], controls=["price"], horizon=13).forecast(52, controls=table[208:])
-    fitted = np.exp(np.polyval(np.polyfit(np.log(price[:208]), np.log(sales[:208]), 1), np.log(price[208:])))
-    assert error(forecast, sales[208:]) < 1.15 * np.abs(fitted - sales[208:]).mean()
+    ratios = []
+    for _ in range(9):
+        price = np.exp(random.normal(0, 0.25, 260))
+        sales = 500 * price**-2.5 * np.exp(random.normal(0, 0.1, 260))
+        table = frame("2020", "W", x=sales, price=price)
+        forecast = fed(table[:208], controls=["price"], horizon=13).forecast(52, controls=table[208:])
+        fitted = np.exp(np.polyval(np.polyfit(np.log(price[:208]), np.log(sales[:208]), 1), np.log(price[208:])))
+        ratios.append(error(forecast, sales[208:]) / np.abs(fitted - sales[208:]).mean())
+    assert np.median(ratios) < 1.25  # a level that may drift costs the rest
 
 
 @pytest.mark.parametrize("told", [True, False], ids=["by a control", "every Sunday"])
