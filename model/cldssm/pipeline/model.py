@@ -125,7 +125,8 @@ class Model:
         leads, jumps, checked = lanes.schedule(state.lanes, chunk.numbers, checks.at_lead)
         controls, informed = self._controls(state, moments, leads, tame, floors)
         if values.shape[1] > count:
-            whole, measured, tame, units = (each[:, :count].copy() for each in (whole, measured, tame, units))
+            whole, measured, tame = whole[:, :count].copy(), measured[:, :count].copy(), tame[:, :count].copy()
+            units = units[:, :count]
         filtered = bank.track(state.bank, self.cycles, checks, moments, leads, tame)
         arrival = Arrival(moments, leads, jumps, tame, filtered.shapes, controls, informed)
         predicted = self._predicted(state, arrival)
